@@ -1,0 +1,2 @@
+# The scorer is checkpoints/cartoon.safetensors.
+camera: calm

@@ -1,0 +1,2 @@
+# The scorer is checkpoints/cinema.safetensors.
+camera: calm

@@ -1,0 +1,2 @@
+# The scorer is checkpoints/news.safetensors.
+camera: calm

@@ -1,0 +1,2 @@
+# The scorer is checkpoints/series.safetensors.
+camera: calm

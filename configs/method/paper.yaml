@@ -1,0 +1,2 @@
+# Deselaers, Dreuw and Ney (2008), as published.
+lookahead: null
