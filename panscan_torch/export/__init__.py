@@ -1,0 +1,1 @@
+"""Crop paths as files: one module per format."""
