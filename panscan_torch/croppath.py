@@ -1,7 +1,7 @@
 """The plan for one video at one aspect: what renderers, exporters and measures take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from fractions import Fraction
 from typing import NamedTuple, Self
@@ -37,6 +37,7 @@ class Source:
     picture: Box  # the frame without burned-in black bars
     rate: Fraction  # nominal frames a second
     fingerprint: str = ""  # empty for tensors and streams
+    timecode: str | None = field(default=None, compare=False)  # of the first frame
 
 
 @dataclass(frozen=True, eq=False)

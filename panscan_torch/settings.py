@@ -15,6 +15,13 @@ def _lookahead(value: Any) -> Any:
     return value if value == "auto" else parse.optional(parse.integer())(value)
 
 
+def _cues(value: Any) -> tuple[Any, ...]:
+    cues = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not all(callable(cue) or hasattr(cue, "logits") for cue in cues):
+        raise ValueError("expected Python functions; on the command line, use boxes=")
+    return cues
+
+
 def _cost(help: str) -> float | None:
     return option(None, parse.optional(parse.number(0, 1000)), help)
 
@@ -78,6 +85,7 @@ class PlanSettings:
     boxes: Path | None = option(
         None, parse.optional(parse.path), "A CSV file of boxes that matter, as a further cue."
     )
+    cues: tuple[Any, ...] = option((), _cues, "Cues of your own; from Python only.")
     content: str | None = option(
         None, parse.optional(parse.choice(*CONTENTS)), f"A preset: {', '.join(CONTENTS)}."
     )

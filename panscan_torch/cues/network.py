@@ -1,0 +1,89 @@
+"""The still-picture half of the subject cue: MobileNetV4-small under a light decoder."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+STRIDE = 8
+MAPS = ("gaze", "object", "body", "face", "text")  # logits; a face is a peak at its centre
+FACE_SHAPE = slice(len(MAPS), len(MAPS) + 3)  # log height, and x and y of the centre, in cells
+FEATURES = 32
+
+# Inverted residual blocks: kernel before, width inside, kernel inside, width after, stride.
+_STRIDE_16 = [(5, 192, 5, 96, 2), *[(0, 192, 3, 96, 1)] * 4, (3, 384, 0, 96, 1)]
+_STRIDE_32 = [(3, 576, 3, 128, 2), (5, 512, 5, 128, 1), (0, 512, 5, 128, 1), (0, 384, 5, 128, 1)]
+_STRIDE_32 += [(0, 512, 3, 128, 1)] * 2
+_MEAN, _SPREAD = 114.0, 58.0  # of ImageNet's pixels
+
+
+class Layer(nn.Conv2d):
+    """A convolution and a ReLU. Training adds a normalisation, then folds it into the weights."""
+
+    def __init__(
+        self, wide: int, out: int, kernel: int = 1, stride: int = 1, *, relu: bool = True
+    ) -> None:
+        depthwise = kernel > 1 and wide == out and wide > 32
+        super().__init__(wide, out, kernel, stride, kernel // 2, groups=wide if depthwise else 1)
+        self.norm: nn.Module = nn.Identity()
+        self.relu = relu
+
+    def forward(self, input: Tensor) -> Tensor:
+        output: Tensor = self.norm(super().forward(input))
+        return output.relu_() if self.relu else output
+
+
+class _Block(nn.Sequential):
+    def __init__(
+        self, wide: int, before: int, inside: int, kernel: int, out: int, stride: int
+    ) -> None:
+        super().__init__(
+            *([Layer(wide, wide, before, relu=False)] if before else []),
+            Layer(wide, inside),
+            *([Layer(inside, inside, kernel, stride)] if kernel else []),
+            Layer(inside, out, relu=False),
+        )
+        self.skips = stride == 1
+
+    def forward(self, input: Tensor) -> Tensor:
+        output: Tensor = super().forward(input)
+        return output + input if self.skips else output
+
+
+def _stage(wide: int, blocks: list[tuple[int, int, int, int, int]]) -> nn.Sequential:
+    widths = [wide, *(block[3] for block in blocks)]
+    return nn.Sequential(*(_Block(w, *block) for w, block in zip(widths, blocks, strict=False)))
+
+
+class StillNet(nn.Module):
+    """Maps (B, 8, H / 8, W / 8) of `MAPS` and `FACE_SHAPE` for pictures (B, H, W, 3) uint8."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = nn.ModuleList(
+            [
+                nn.Sequential(Layer(3, 32, 3, 2), Layer(32, 32, 3, 2), Layer(32, 32)),
+                nn.Sequential(Layer(32, 96, 3, 2), Layer(96, 64)),
+                _stage(64, _STRIDE_16),
+                _stage(96, _STRIDE_32),
+            ]
+        )
+        self.scene = nn.Conv2d(128, 128, 1)
+        self.coarse = nn.Sequential(Layer(128, 128, 5), Layer(128, 96))
+        self.middle = nn.Sequential(Layer(96, 96, 5), Layer(96, 64))
+        self.fine = nn.Sequential(Layer(64, 64, 3), Layer(64, 48), Layer(48, 48, 3))
+        self.features = Layer(48, FEATURES)
+        self.heads = nn.Conv2d(FEATURES, FACE_SHAPE.stop, 1)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        pixels = pictures.permute(0, 3, 1, 2).float().sub_(_MEAN).div_(_SPREAD)
+        fine = self.backbone[1](self.backbone[0](pixels))
+        middle = self.backbone[2](fine)
+        coarse = self.backbone[3](middle)
+        coarse = self.coarse(coarse + self.scene(torch.mean(coarse, (2, 3), keepdim=True)))
+        middle = self.middle(middle + _doubled(coarse, middle))
+        maps: Tensor = self.heads(self.features(self.fine(fine + _doubled(middle, fine))))
+        return maps
+
+
+def _doubled(maps: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(maps, scale_factor=2)[..., : like.shape[2], : like.shape[3]]

@@ -1,0 +1,67 @@
+"""Finding cuts, at the full frame rate."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+_FLASH = 0.2  # seconds; a shorter change is a flash, not a shot
+_BLANK = 1.2  # grey levels of contrast below which a frame shows nothing
+_LEAST_CHANGE = 0.3  # of the distance between unrelated pictures
+_STANDS_OUT = 1.8  # times the change between neighbouring frames
+_LASTS = 0.6  # of the change, that must separate every frame before from every frame after
+
+
+class ShotDetector:
+    """Takes thumbnails in order and says, `delay` frames later, which ones open a shot.
+
+    Pictures are compared without their brightness and contrast, so a dark scene is judged like a
+    bright one and a fade is no change. Blank frames are passed over, so a fade through black is a
+    cut only if another picture comes out of it.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self.delay = min(max(round(_FLASH * rate), 2), 24)
+        self._recent: Tensor | None = None  # `delay` judged frames, then those that wait
+
+    def push(self, thumbnails: Tensor, last: bool = False) -> list[bool]:
+        """Verdicts on the next frames, given more thumbnails (N, h, w) in grey levels."""
+        pictures = self._normalised(thumbnails.flatten(1))
+        if not len(pictures):
+            return []
+        if last:
+            pictures = torch.cat([pictures, pictures[-1:].expand(self.delay, -1)])
+        ready = len(pictures) - 2 * self.delay
+        self._recent = pictures[max(ready, 0) :]
+        verdicts = []
+        for begin in range(0, ready, 128):
+            verdicts += _changes(pictures[begin : begin + 128 + 2 * self.delay], self.delay)
+        return verdicts
+
+    def _normalised(self, pixels: Tensor) -> Tensor:
+        """The recent frames and the new ones as unit vectors, a blank one repeating the last."""
+        centred = pixels - pixels.mean(1, keepdim=True)
+        visible = centred.square().mean(1) > _BLANK**2
+        pictures = F.normalize(centred, dim=1) * visible[:, None]
+        recent = pictures[:1].expand(self.delay, -1) if self._recent is None else self._recent
+        if self._recent is None and not len(pixels):
+            return pictures
+        shown = torch.cat([visible.new_ones(len(recent)), visible])
+        latest = (torch.arange(len(shown), device=shown.device) * shown).cummax(0).values
+        return torch.cat([recent, pictures])[latest]
+
+
+def _changes(pictures: Tensor, reach: int) -> list[bool]:
+    """Whether the picture changes for good at each frame that has `reach` frames on both sides."""
+    likeness = pictures @ pictures.T
+    length = likeness.diagonal()
+    # Zero vectors are the blank frames that open a video; the first picture is no cut.
+    distance = (length[:, None] * length - likeness).clamp(min=0).sqrt()
+    steps = distance.diagonal(1).unfold(0, 2 * reach, 1)
+    change = steps[:, reach - 1]
+    others = torch.cat([steps[:, : reach - 1], steps[:, reach:]], 1)
+    # The largest of the others may be a second cut.
+    usual = others.topk(2).values[:, 1]
+    across = distance[: -reach - 1, reach:].unfold(0, reach, 1).unfold(1, reach + 1, 1)
+    lasting = across.diagonal().amin((0, 1))
+    is_cut = (change > _LEAST_CHANGE) & (change > _STANDS_OUT * usual) & (lasting > _LASTS * change)
+    return is_cut.tolist()

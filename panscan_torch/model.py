@@ -1,0 +1,81 @@
+"""The learned parts, loaded once onto a device and shared by any number of videos."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from .cues import Recipe
+from .cues.analysis import intake_for, luma_of, observe, resized
+from .cues.view import View
+from .errors import CheckpointError, SettingError
+from .resources import CHECKPOINTS
+from .scorer import Scorer, WeightedSum, checkpoint
+from .settings import PlanSettings
+
+
+class Model:
+    def __init__(self, scorer: Scorer, device: torch.device | str = "cpu") -> None:
+        self.device = torch.device(device)
+        self.scorer = scorer.to(self.device)
+
+    @classmethod
+    def load(cls, settings: PlanSettings) -> Self:
+        return cls(_scorer_for(settings), find_device(settings.device))
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.scorer.recipe
+
+    def run(self, function: Callable[..., Tensor], *tensors: Tensor, **constants: Any) -> Tensor:
+        """Call a stateless function that is batched along the first dimension of its tensors.
+
+        All heavy work comes through here, so that a subclass can merge the work of many videos.
+        """
+        return function(*tensors, **constants)
+
+    @torch.no_grad()
+    def relevance(self, maps: Tensor, boost: Tensor | float = 0) -> Tensor:
+        """(K, h, w) in [0, 1], from cue maps (K, C, h, w)."""
+        return self.scorer.relevance(maps, boost) if len(maps) else maps[:, 0]
+
+    @torch.no_grad()
+    def importance(self, images: Tensor) -> Tensor:
+        """(B, h, w) relevance of unrelated still pictures (B, H, W, 3) uint8."""
+        return self.relevance(observe(self._view_of_stills(images))[0])
+
+    def _view_of_stills(self, images: Tensor) -> View:
+        intake = intake_for(self, images.shape[2], images.shape[1], 1)
+        rgb = resized(images, intake.rgb_size).to(self.device)
+        luma = luma_of(resized(images, intake.luma_size)).to(self.device)
+        each = torch.arange(len(images))
+        return View(
+            self, 1, rgb, at=each, luma=luma, times=each.double(), shots=each, loudness=None
+        )
+
+
+def find_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise SettingError(f"device={name}: PyTorch sees {torch.cuda.device_count()} CUDA devices")
+    return device
+
+
+def _scorer_for(settings: PlanSettings) -> Scorer:
+    published = settings.method == "paper"
+    if settings.scorer == "untrained":
+        if settings.checkpoint:
+            raise SettingError("checkpoint= and scorer=untrained exclude each other")
+        return WeightedSum(settings.weights, published)
+    shipped = CHECKPOINTS / "paper" if published else CHECKPOINTS
+    file = settings.checkpoint or shipped / f"{settings.content or 'default'}.safetensors"
+    if not settings.checkpoint and not file.exists():  # TEMPORARY
+        return WeightedSum(settings.weights, published)
+    layer = checkpoint.load(file)
+    if layer.recipe.published != published:
+        advice = "add" if layer.recipe.published else "leave out"
+        raise CheckpointError(f"{file}: trained for the other method; {advice} +method=paper")
+    return layer

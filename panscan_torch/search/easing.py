@@ -1,0 +1,38 @@
+"""From a box per step to a box per frame, with moves that ease in and out."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def reach(radius: int) -> int:
+    """How many steps each way can influence a frame's box."""
+    return radius + 1 if radius else 0
+
+
+def ease(boxes: Tensor, places: Tensor, radius: int) -> Tensor:
+    """Boxes (N, 4) at fractional step numbers `places`, from an uncut run of boxes (T, 4).
+
+    Between the first and last step each result is a weighted mean of nearby boxes. So it meets
+    every convex constraint that they all meet, and it is exactly their box where they agree.
+    """
+    if radius == 0:
+        return boxes[places.round().long().clamp(0, len(boxes) - 1)]
+    nearest = places.round().long()
+    fraction = (places - nearest)[:, None]
+    spline = torch.cat(
+        [(0.5 - fraction) ** 2 / 2, 0.75 - fraction**2, (0.5 + fraction) ** 2 / 2], 1
+    )
+    offsets = torch.arange(-radius, radius + 1, dtype=places.dtype, device=places.device)
+    bell = torch.cos(offsets * math.pi / (2 * radius + 2)) ** 2
+    weights = spline @ F.pad(bell / bell.sum(), (2, 2)).unfold(0, 2 * radius + 3, 1).flip(0)
+
+    # Mirroring through the end points lets a pan run at full speed into and out of a cut.
+    steps = nearest[:, None] + torch.arange(-radius - 1, radius + 2, device=places.device)
+    inside = steps.clamp(0, len(boxes) - 1)
+    mirrored = (2 * inside - steps).clamp(0, len(boxes) - 1)
+    around = 2 * boxes[inside] - boxes[mirrored]
+    own = around[:, radius + 1]
+    return own + (weights[:, None] @ (around - own[:, None]))[:, 0]

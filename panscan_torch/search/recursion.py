@@ -1,0 +1,185 @@
+"""The dynamic program of Eqs. 6 and 7, as batched max-plus operations.
+
+A state is a mode (moving or holding), a size, a row and a column. Totals are fixed-point
+integers whose low bits name the state that they came from. One vectorised maximum therefore gives
+both the best total and its back-pointer, and every device and batch size finds the same path.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+MOVE, HOLD = 0, 1
+RESOLUTION = 2.0**-18  # scores and prices are rounded to multiples of this
+FORBIDDEN = 2.0**13  # price of a step outside the mask; finite, so that some path always exists
+
+_POINTER_BITS = 22
+_POINTER_MASK = (1 << _POINTER_BITS) - 1
+_IMPOSSIBLE = -(1 << 61)
+_BLOCK = 32  # steps held at full width at once, where no cut sets the number
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A jump inside a shot, from one hold to another."""
+
+    price: float
+    stay: int  # steps that the new position is held at least, 2 or more
+    axis: int  # 1 for rows, 2 for columns
+    gap: int  # least distance along that axis, in cells
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What may happen between two steps, and its price."""
+
+    # For size, row and column: the price of moving 0, 1, 2... cells. Longer moves are barred.
+    prices: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]
+    start: float = 0.0  # leaving a hold
+    moving: float = 0.0  # each step outside a hold
+    cut: Cut | None = None
+
+
+def best_path(
+    scores: Tensor, allowed: Tensor, lengths: Tensor, start: Tensor, may_cut: Tensor, moves: Moves
+) -> Tensor:
+    """The best sequence of states for each of B sequences, without synchronising the device.
+
+    scores:  (B, T, S, Y, X) gain of each window at each step
+    allowed: (B, T, 2, S, Y, X) bool, by mode; dimensions after the second may be 1
+    lengths: (B,) steps that count; the path holds still after them
+    start:   (B,) flat index into (2, S, Y, X) of the state before the first step, or -1 for any
+    may_cut: (B, T) bool, steps that may open with a cut
+
+    Returns (B, T, 2) int64: the flat index of each step's state, and whether it opens with a cut.
+    """
+    steps = torch.arange(scores.shape[1], device=scores.device)
+    counts = (steps < lengths[:, None])[:, :, None, None, None, None]
+    if moves.cut:
+        may_cut = may_cut & (steps + moves.cut.stay <= lengths[:, None])
+    pointers, totals = _accumulate(scores, allowed, counts, start, may_cut, moves)
+    return _trace_back(pointers, totals.flatten(1).argmax(1), len(steps))
+
+
+def _fixed(price: float) -> int:
+    return round(price / RESOLUTION) << _POINTER_BITS
+
+
+def _gains(scores: Tensor, allowed: Tensor, counts: Tensor, moves: Moves) -> Tensor:
+    """(T, 2, B, S, Y, X) fixed-point gains by mode."""
+    gains = (scores / RESOLUTION).round().long()[:, :, None] << _POINTER_BITS
+    gains = (gains - ~allowed * _fixed(FORBIDDEN)) * counts
+    gains = gains.expand(-1, -1, 2, -1, -1, -1).movedim(0, 2).contiguous()
+    gains[:, MOVE] -= _fixed(moves.moving)
+    return gains
+
+
+class _Slide:
+    """Max-plus convolution along one axis: the best total within reach, less the move's price."""
+
+    def __init__(self, like: Tensor, dim: int, prices: tuple[float, ...]) -> None:
+        reach = min(len(prices), like.shape[dim]) - 1
+        shape = list(like.shape)
+        shape[dim] += 2 * reach
+        padded = like.new_full(shape, _IMPOSSIBLE)
+        self.input = padded.narrow(dim, reach, like.shape[dim])
+        self._shifted = padded.unfold(dim, 2 * reach + 1, 1).movedim(-1, 0)
+        both_ways = [_fixed(prices[abs(cells)]) for cells in range(-reach, reach + 1)]
+        self._prices = torch.tensor(both_ways, device=like.device).view(-1, 1, 1, 1, 1)
+        self._candidates = like.new_empty(self._shifted.shape)
+
+    def apply(self, out: Tensor) -> None:
+        torch.sub(self._shifted, self._prices, out=self._candidates)
+        torch.amax(self._candidates, 0, out=out)
+
+
+def _accumulate(
+    scores: Tensor, allowed: Tensor, counts: Tensor, start: Tensor, may_cut: Tensor, moves: Moves
+) -> tuple[Tensor, Tensor]:
+    """Eqs. 6 and 7: the back-pointers (B, (T + 1) * states), and the last totals (B, 2, S, Y, X).
+
+    A pointer is an index into the table itself. Its first row is the start, and points at itself.
+    """
+    batch, length, *grid = scores.shape
+    states = 2 * math.prod(grid)
+    block = moves.cut.stay if moves.cut else _BLOCK
+    leap = (block - 1) * states if moves.cut else 0  # how much further back a cut points
+    if leap + states > _POINTER_MASK:
+        raise ValueError(f"{states} states are more than a back-pointer can name")
+    index = torch.arange(states, device=scores.device).view(2, 1, *grid)
+    names = index + leap
+
+    first = start.view(batch, 1, 1, 1)
+    is_start = (index == first) | ((first < 0) & (index >= states // 2))
+    totals = torch.where(is_start, 0, _IMPOSSIBLE) + names
+    history = totals.new_full((block, *totals.shape), _IMPOSSIBLE)
+    history[-1] = totals
+    arrivals = torch.empty_like(history)
+    pointers = scores.new_empty((batch, length + 1, 2, *grid), dtype=torch.int32)
+    pointers[:, 0] = index[:, 0]
+
+    axes = [axis for axis in range(3) if grid[axis] > 1] or [2]
+    slides = [_Slide(totals[0], axis + 1, moves.prices[axis]) for axis in axes]
+    outputs = [slide.input for slide in slides[1:]]
+    rows = [(each, *each) for each in history]
+    arrival_rows = [(each, *each) for each in arrivals]
+    start_price = totals.new_full((), _fixed(moves.start))
+    value_bits = totals.new_full((), ~_POINTER_MASK)
+    earlier_gains = torch.zeros_like(history[:, HOLD])
+    if moves.cut:  # indexed by the step on which the cut's stay ends
+        may_cut = torch.cat([may_cut.new_zeros(batch, block - 1), may_cut], 1)
+
+    for begin in range(0, length, block):
+        span = slice(begin, min(begin + block, length))
+        gains = _gains(scores[:, span], allowed[:, span], counts[:, span], moves)
+        size = len(gains)
+        if moves.cut:
+            stays = torch.cat([earlier_gains, gains[:-1, HOLD]]).unfold(0, block - 1, 1)[1:].sum(-1)
+            after_cut = _from_afar(history[:size, HOLD], moves.cut) + stays - leap
+            after_cut.masked_fill_(~may_cut[:, span].T[:, :, None, None, None], _IMPOSSIBLE)
+            cuts, earlier_gains = after_cut.unbind(), gains[:, HOLD]
+        for step, gain in enumerate(gains + names):
+            _, moved, held = rows[step - 1]
+            arrival, to_move, to_hold = arrival_rows[step]
+            torch.maximum(moved, held - start_price, out=slides[0].input)
+            for slide, out in zip(slides, [*outputs, to_move], strict=True):
+                slide.apply(out)
+            torch.maximum(moved, held, out=to_hold)
+            if moves.cut:
+                torch.maximum(to_hold, cuts[step], out=to_hold)
+            torch.add(arrival & value_bits, gain, out=rows[step][0])
+        row_starts = torch.arange(span.start, span.stop, device=scores.device) * states - leap
+        origins = (arrivals[:size] & _POINTER_MASK) + row_starts.view(-1, 1, 1, 1, 1, 1)
+        pointers[:, span.start + 1 : span.stop + 1] = origins.movedim(2, 0)
+    return pointers.flatten(1), history[(length - 1) % block].movedim(1, 0)
+
+
+def _from_afar(totals: Tensor, cut: Cut) -> Tensor:
+    """For totals (T, B, S, Y, X), the best one at least `cut.gap` cells away, less the price."""
+    dim = cut.axis + 2
+    line = totals.amax([each for each in (2, 3, 4) if each != dim], keepdim=True)
+    edge = torch.full_like(line.narrow(dim, 0, 1), _IMPOSSIBLE).repeat_interleave(cut.gap, dim)
+
+    def best_before(values: Tensor) -> Tensor:
+        return torch.cat([edge, values.cummax(dim).values], dim).narrow(dim, 0, line.shape[dim])
+
+    either_side = torch.maximum(best_before(line), best_before(line.flip(dim)).flip(dim))
+    return either_side - _fixed(cut.price)
+
+
+def _trace_back(pointers: Tensor, last: Tensor, length: int) -> Tensor:
+    """Follow the back-pointers from the best last state (step 2 of §6)."""
+    states = pointers.shape[1] // (length + 1)
+    visited = [last[:, None] + length * states]
+    for _ in range(length):
+        visited.append(pointers.gather(1, visited[-1]).long())
+    trail = torch.cat(visited[::-1], 1)
+    # A cut's pointer leaps over its stay, whose steps take the state of the next one visited.
+    rows = trail // states
+    wanted = torch.arange(length + 1, device=trail.device).repeat(len(trail), 1)
+    found = torch.searchsorted(rows, wanted)
+    reached = rows.gather(1, found) == wanted
+    opens_with_cut = reached[:, :-1] & ~reached[:, 1:]
+    return torch.stack([trail.gather(1, found)[:, 1:] % states, opens_with_cut], -1)

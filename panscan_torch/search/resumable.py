@@ -1,0 +1,98 @@
+"""The search over one uncut stretch of video, which decides as it goes (early traceback)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .easing import reach
+from .recursion import Moves, best_path
+from .timing import Timing
+
+Run = Callable[..., Tensor]  # as Model.run
+# The states (T, 2, S, Y, X) allowed at these times, or None for all; told if the stretch ends there.
+Mask = Callable[[list[float], bool], Tensor | None]
+
+_RECENT = 0.5  # seconds averaged into the picture that is assumed to last
+_ROUND_UP = 6  # steps; problems of one shape can share a batch
+
+
+class Decision(NamedTuple):
+    window: int  # flat index into (S, Y, X)
+    opens_with_cut: bool
+
+
+@dataclass(frozen=True)
+class Rules:
+    moves: Moves
+    timing: Timing
+    persistence: int  # steps for which the latest picture is assumed to last
+    run: Run
+
+
+class Search:
+    """Push scores, take decisions, flush.
+
+    Each traceback solves the undecided steps afresh from the last decided state, so two
+    tracebacks always join, and how the scores were split into pushes makes no difference.
+    """
+
+    def __init__(self, rules: Rules, mask: Mask) -> None:
+        self._rules, self._mask = rules, mask
+        self._scores: list[Tensor] = []
+        self._times: list[float] = []
+        self._state = -1
+        self._since_cut = 0  # steps since the stretch began or last cut
+        self._locked = 0  # steps for which a cut's new position must still be held
+
+    def push(self, scores: Tensor, times: list[float]) -> list[Decision]:
+        """Take the gains (T, S, Y, X) of further steps, and return those now decided."""
+        self._scores += scores.unbind()
+        self._times += times
+        timing, decisions = self._rules.timing, []
+        while timing.stride is not None:
+            # No frame can be eased until its neighbours are decided, so the first wait is free.
+            count = timing.stride + (reach(timing.radius) if self._state < 0 else 0)
+            if len(self._scores) < count + timing.horizon:
+                break
+            decisions += self._decide(count, count + timing.horizon, last=False)
+        return decisions
+
+    def flush(self) -> list[Decision]:
+        count = len(self._scores)
+        return self._decide(count, count, last=True) if count else []
+
+    def _decide(self, count: int, seen: int, last: bool) -> list[Decision]:
+        rules, rate = self._rules, self._rules.timing.rate
+        scores, times = torch.stack(self._scores[:seen]), self._times[:seen]
+        if not last and rules.persistence:
+            # Otherwise a move would never pay for itself before the horizon.
+            latest = scores[-max(1, round(_RECENT * rate)) :].mean(0)
+            scores = torch.cat([scores, latest.expand(rules.persistence, -1, -1, -1)])
+            times += [times[-1] + step / rate for step in range(1, rules.persistence + 1)]
+        length, windows = len(scores), scores[0].numel()
+        spare = (0, 0) * 3 + (0, -length % _ROUND_UP)
+        scores = F.pad(scores, spare)
+
+        allowed = self._mask(times, last)
+        if allowed is None:
+            allowed = torch.ones(length, 2, 1, 1, 1, dtype=torch.bool)
+        allowed = F.pad(allowed, (0, 0, *spare))
+        allowed[: self._locked, 0] = False
+        stay = rules.moves.cut.stay if rules.moves.cut else 0
+        may_cut = torch.arange(len(scores)) + self._since_cut >= stay
+        # A step that may not move may not cut either.
+        may_cut &= allowed[:, 0].flatten(1).any(1)
+        problem = allowed, torch.tensor(length), torch.tensor(self._state), may_cut
+        on_device = (each[None].to(scores.device) for each in problem)
+        path = rules.run(best_path, scores[None], *on_device, moves=rules.moves)[0, :count].tolist()
+
+        for _, cuts in path:
+            self._since_cut = 1 if cuts else self._since_cut + 1
+            self._locked = stay - 1 if cuts else max(self._locked - 1, 0)
+        self._state = path[-1][0]
+        del self._scores[:count], self._times[:count]
+        return [Decision(state % windows, bool(cuts)) for state, cuts in path]

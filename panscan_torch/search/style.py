@@ -1,0 +1,65 @@
+"""How each camera prices its moves.
+
+A price is in seconds of a perfectly framed picture: a move that costs 0.1 is worth making if it
+shows a tenth more of the relevance for a second. Distances are in lengths of the window along
+the axis of the move.
+"""
+
+from dataclasses import asdict, dataclass, replace
+
+from ..settings import PlanSettings
+
+
+@dataclass(frozen=True)
+class Style:
+    transition: float = 0.08  # Eq. 6's α, per window travelled
+    centre: float = 0.002  # Eq. 9's β
+    aspect: float = 0.3  # Eq. 10's γ
+    zoom: float = 0.3  # Eq. 11's δ
+    haste: float = 0.08  # per second at one window a second; grows with the square of the speed
+    start: float = 0.08
+    moving: float = 0.02  # per second outside a hold
+    cut: float | None = 0.45  # None never cuts inside a shot
+    slicing: float = 0.12  # per second with an edge through the middle of a face
+    centring: float = 0.4  # share of the score that goes to having the subject mid-window
+    max_speed: float = 2.5
+    easing: float = 0.7  # seconds by which a move is spread each way
+    horizon: float | None = 4.0  # seconds seen before a box is final; None is the whole shot
+    persistence: float = 2.0  # seconds for which the latest picture is assumed to last
+    mean_relevance: bool = False  # Eq. 8: score a window by its mean, not its sum
+
+
+CAMERAS = {
+    "calm": Style(),
+    "action": Style(
+        transition=0.03, haste=0.02, start=0.03, moving=0.005, cut=None, max_speed=4.0, easing=0.5
+    ),
+    "still": Style(start=1000.0, cut=None, horizon=None),
+}
+
+# The paper gives no weights. Its scores are mean probabilities, which differ less between windows.
+PAPER = Style(
+    transition=0.01,
+    centre=0.0001,
+    aspect=0.005,
+    zoom=0.02,
+    haste=0.0,
+    start=0.0,
+    moving=0.0,
+    cut=None,
+    slicing=0.0,
+    centring=0.0,
+    easing=0.0,
+    horizon=None,
+    persistence=0.0,
+    mean_relevance=True,
+)
+
+
+def style_for(settings: PlanSettings) -> Style:
+    """The camera's style under the user's own penalties."""
+    style = CAMERAS[settings.camera]
+    if settings.method == "paper":
+        style = replace(PAPER, start=style.start) if settings.camera == "still" else PAPER
+    chosen = asdict(settings.penalty) | {"max_speed": settings.max_speed}
+    return replace(style, **{key: value for key, value in chosen.items() if value is not None})

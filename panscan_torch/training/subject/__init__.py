@@ -1,0 +1,1 @@
+"""Training of the subject network: `python -m panscan_torch.training.subject`."""
