@@ -27,7 +27,8 @@ def saliency(grey: Tensor) -> Tensor:
 def video_saliency(volumes: Tensor) -> Tensor:
     """(K, 1, h, w) saliency of the middle frame of each of (K, T, h, w) volumes."""
     middle = volumes.shape[1] // 2
-    return _smooth(spectral_residual(volumes, (-3, -2, -1))[:, middle : middle + 1])
+    changes = volumes - volumes.mean(1, keepdim=True)  # what stands still is not salient here
+    return _smooth(spectral_residual(changes, (-3, -2, -1))[:, middle : middle + 1])
 
 
 def _smooth(maps: Tensor) -> Tensor:

@@ -7,8 +7,11 @@ from torch import Tensor
 _FLASH = 0.2  # seconds; a shorter change is a flash, not a shot
 _BLANK = 1.2  # grey levels of contrast below which a frame shows nothing
 _LEAST_CHANGE = 0.3  # of the distance between unrelated pictures
-_STANDS_OUT = 1.8  # times the change between neighbouring frames
-_LASTS = 0.6  # of the change, that must separate every frame before from every frame after
+_STANDS_OUT = 1.7  # times the change between neighbouring frames
+_LASTS = 0.5  # of the change, that must separate every frame before from every frame after
+_UNRELATED = 0.85  # a change that no jerk of the camera or the subject explains
+_UNEXPLAINED = 0.42  # what block matching must leave of a smaller change
+_BLOCK, _SEARCH = 6, 3  # pixels of a thumbnail
 
 
 class ShotDetector:
@@ -34,7 +37,8 @@ class ShotDetector:
         self._recent = pictures[max(ready, 0) :]
         verdicts = []
         for begin in range(0, ready, 128):
-            verdicts += _changes(pictures[begin : begin + 128 + 2 * self.delay], self.delay)
+            block = pictures[begin : begin + 128 + 2 * self.delay]
+            verdicts += _cuts(block.unflatten(1, thumbnails.shape[1:]), self.delay)
         return verdicts
 
     def _normalised(self, pixels: Tensor) -> Tensor:
@@ -50,9 +54,9 @@ class ShotDetector:
         return torch.cat([recent, pictures])[latest]
 
 
-def _changes(pictures: Tensor, reach: int) -> list[bool]:
+def _cuts(pictures: Tensor, reach: int) -> list[bool]:
     """Whether the picture changes for good at each frame that has `reach` frames on both sides."""
-    likeness = pictures @ pictures.T
+    likeness = pictures.flatten(1) @ pictures.flatten(1).T
     length = likeness.diagonal()
     # Zero vectors are the blank frames that open a video; the first picture is no cut.
     distance = (length[:, None] * length - likeness).clamp(min=0).sqrt()
@@ -64,4 +68,34 @@ def _changes(pictures: Tensor, reach: int) -> list[bool]:
     across = distance[: -reach - 1, reach:].unfold(0, reach, 1).unfold(1, reach + 1, 1)
     lasting = across.diagonal().amin((0, 1))
     is_cut = (change > _LEAST_CHANGE) & (change > _STANDS_OUT * usual) & (lasting > _LASTS * change)
-    return is_cut.tolist()
+    verdicts: list[bool] = is_cut.tolist()
+    for at in (at for at, suspect in enumerate(verdicts) if suspect):
+        before, after = pictures[at : at + reach], pictures[at + reach : at + 2 * reach]
+        pairs = torch.stack(
+            [
+                torch.cat([before, before[-1:].expand_as(after)]),
+                torch.cat([after[:1].expand_as(before), after]),
+            ],
+            1,
+        )
+        typical, overall = torch.vmap(_unexplained)(pairs).amin(0)
+        # Two framings of one set share much, but then nothing else moves nearly as suddenly.
+        stark = (change[at] > 8 * usual[at]) | (change[at] > _UNRELATED)
+        verdicts[at] = bool((typical > _UNEXPLAINED) | (stark & (overall > _UNEXPLAINED)))
+    return verdicts
+
+
+def _unexplained(pair: Tensor) -> Tensor:
+    """The share of two pictures' contrast that moving blocks leave: per block, and overall."""
+
+    def variance(maps: Tensor) -> Tensor:
+        mean, square = (F.avg_pool2d(each, _BLOCK, _BLOCK // 2) for each in (maps, maps * maps))
+        return (square - mean * mean).clamp(min=0)
+
+    h, w = pair.shape[1:]
+    padded = F.pad(pair.flip(0), (_SEARCH,) * 4, mode="replicate")
+    shifted = padded.unfold(1, h, 1).unfold(2, w, 1).flatten(1, 2)
+    left = variance(shifted - pair[:, None]).amin(1)
+    contrast = variance(pair).sum(0)
+    typical = (left / (contrast + 0.1 * contrast.mean())).sqrt().mean((1, 2))
+    return torch.stack([typical, (left.sum((1, 2)) / contrast.sum()).sqrt()]).amax(1)

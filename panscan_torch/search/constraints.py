@@ -50,8 +50,8 @@ class Constraints:
         stop = [*self.breaks, math.inf][bisect.bisect_right(self.breaks, start)]
         mine = [d for d in self._placed if d.during(shot, start, stop) and d.start < stop]
 
-        def allowed(times: list[float], last: bool) -> Tensor | None:
-            end = times[-1] + (self._margin / 6 if last else self._margin)
+        def allowed(times: list[float], last_frame: float) -> Tensor | None:
+            end = min(times[-1] + self._margin, last_frame)
             near = [each for each in mine if each.during(shot, times[0] - self._margin, end)]
             if not near:
                 return None

@@ -20,6 +20,7 @@ def ease(boxes: Tensor, places: Tensor, radius: int) -> Tensor:
     """
     if radius == 0:
         return boxes[places.round().long().clamp(0, len(boxes) - 1)]
+    radius = max(min(radius, len(boxes) - 2), 0)  # a short run can be mirrored only so far
     nearest = places.round().long()
     fraction = (places - nearest)[:, None]
     spline = torch.cat(

@@ -1,5 +1,6 @@
 """The search over one uncut stretch of video, which decides as it goes (early traceback)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +14,11 @@ from .recursion import Moves, best_path
 from .timing import Timing
 
 Run = Callable[..., Tensor]  # as Model.run
-# The states (T, 2, S, Y, X) allowed at these times, or None for all; told if the stretch ends there.
-Mask = Callable[[list[float], bool], Tensor | None]
+# The states (T, 2, S, Y, X) allowed at these times, or None for all; also told when the stretch ends.
+Mask = Callable[[list[float], float], Tensor | None]
 
 _RECENT = 0.5  # seconds averaged into the picture that is assumed to last
+_END_WEIGHT = 3
 _ROUND_UP = 6  # steps; problems of one shape can share a batch
 
 
@@ -58,17 +60,21 @@ class Search:
             count = timing.stride + (reach(timing.radius) if self._state < 0 else 0)
             if len(self._scores) < count + timing.horizon:
                 break
-            decisions += self._decide(count, count + timing.horizon, last=False)
+            decisions += self._decide(count, count + timing.horizon, math.inf)
         return decisions
 
-    def flush(self) -> list[Decision]:
+    def flush(self, end: float) -> list[Decision]:
+        """Decide the rest, given the time of the last frame."""
         count = len(self._scores)
-        return self._decide(count, count, last=True) if count else []
+        return self._decide(count, count, end) if count else []
 
-    def _decide(self, count: int, seen: int, last: bool) -> list[Decision]:
+    def _decide(self, count: int, seen: int, end: float) -> list[Decision]:
         rules, rate = self._rules, self._rules.timing.rate
         scores, times = torch.stack(self._scores[:seen]), self._times[:seen]
-        if not last and rules.persistence:
+        if rules.persistence:  # or the camera would start late and give up early
+            scores[0] *= _END_WEIGHT if self._state < 0 else 1
+            scores[-1] *= _END_WEIGHT if end < math.inf else 1
+        if rules.persistence and end == math.inf:
             # Otherwise a move would never pay for itself before the horizon.
             latest = scores[-max(1, round(_RECENT * rate)) :].mean(0)
             scores = torch.cat([scores, latest.expand(rules.persistence, -1, -1, -1)])
@@ -77,7 +83,7 @@ class Search:
         spare = (0, 0) * 3 + (0, -length % _ROUND_UP)
         scores = F.pad(scores, spare)
 
-        allowed = self._mask(times, last)
+        allowed = self._mask(times, end)
         if allowed is None:
             allowed = torch.ones(length, 2, 1, 1, 1, dtype=torch.bool)
         allowed = F.pad(allowed, (0, 0, *spare))

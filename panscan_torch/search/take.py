@@ -69,7 +69,7 @@ class Take:
         self._record(self._search.push(scores / self._timing.rate, [time]))
 
     def flush(self) -> Framed:
-        self._record(self._search.flush())
+        self._record(self._search.flush(self._frames[-1][0] if self._frames else 0))
         return self._release(last=True)
 
     def _record(self, decisions: list[Decision]) -> None:

@@ -116,7 +116,9 @@ class Windows:
         # As a ratio, so that bars above and below cost the same as bars at the sides.
         shape = w / h * self.fitting[1] / self.fitting[0]
         off_aspect = shape.maximum(1 / shape) - 1
-        return (style.centre * off_centre + style.aspect * off_aspect).float()
+        # Whoever asks for a tighter window wants it used.
+        loose = (w / self.columns.side).minimum(h / self.rows.side).log() / 2
+        return (style.centre * off_centre + style.aspect * (off_aspect + loose)).float()
 
     def moves(self, style: Style, rate: float) -> Moves:
         """The transition (Eq. 6) and zoom (Eq. 11) penalties, at `rate` steps a second."""

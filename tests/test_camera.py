@@ -1,0 +1,210 @@
+"""How the window moves, given what matters."""
+
+import math
+from fractions import Fraction
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from staged import blob, centres, plan, shows, stage
+
+from panscan_torch.croppath import Box, Layout
+from panscan_torch.search.easing import ease
+from panscan_torch.search.scores import WindowScorer
+from panscan_torch.search.style import PAPER
+from panscan_torch.search.windows import Windows
+
+
+def crossing(seconds):
+    return lambda time: blob(0.06 + 0.88 * time / seconds)
+
+
+def jumps(path):
+    return (centres(path).diff().abs() > 0.1).nonzero()[:, 0] + 1
+
+
+def test_window_scores_are_the_sums_and_means_of_eqs_5_and_8():
+    windows = Windows(Box(0, 0, 64, 36), Fraction(1), max_zoom=1.3, smallest=0.6)
+    relevance = torch.rand(2, 36, 64, generator=torch.Generator().manual_seed(0))
+    scorer = WindowScorer(windows, PAPER, (36, 64), torch.device("cpu"))
+    scores, kept = scorer(relevance, torch.zeros(2, 0, 5))
+    means = (scores + windows.standing_penalties(PAPER)).flatten(1)
+    for at, (x, y, w, h) in list(enumerate(windows.boxes.view(-1, 4).int().tolist()))[::97]:
+        inside = relevance[:, y : y + h, x : x + w]
+        torch.testing.assert_close(means[:, at], inside.mean((1, 2)))
+        torch.testing.assert_close(
+            kept.flatten(1)[:, at], inside.sum((1, 2)) / relevance.sum((1, 2))
+        )
+
+
+@given(
+    st.integers(16, 4000),
+    st.integers(16, 4000),
+    st.fractions(Fraction(1, 10), 10, max_denominator=50),
+    st.floats(1, 4),
+    st.sampled_from([1, 1, 0.9, 0.3]),
+)
+def test_every_window_is_inside_the_picture_on_even_pixels(width, height, aspect, zoom, smallest):
+    boxes = Windows(Box(4, 6, width, height), aspect, zoom, smallest).boxes.view(-1, 4)
+    assert (boxes % 2 == 0).all() and (boxes[:, 2:] >= 2).all()
+    assert (boxes[:, :2] >= torch.tensor([4, 6])).all()
+    assert (boxes[:, :2] + boxes[:, 2:] <= torch.tensor([4 + width, 6 + height])).all()
+
+
+@given(st.lists(st.integers(0, 50), min_size=2, max_size=20), st.integers(1, 5))
+def test_easing_stays_among_the_nearby_boxes(positions, radius):
+    steps = torch.tensor(positions, dtype=torch.float64)[:, None].repeat(1, 4)
+    places = torch.linspace(0, len(steps) - 1, 57, dtype=torch.float64)
+    for place, x in zip(
+        places.round().int().tolist(), ease(steps, places, radius)[:, 0], strict=True
+    ):
+        near = positions[max(place - radius - 1, 0) : place + radius + 2]
+        assert min(near) - 1e-9 <= x <= max(near) + 1e-9
+
+
+def test_a_fidgeting_subject_is_held_exactly_still():
+    path = plan(stage(lambda time: [blob(0.7 + 0.03 * math.sin(3 * time))], 12))
+    assert len(path.boxes.unique(dim=0)) == 1
+    assert abs(centres(path)[0] - 0.7) < 0.02
+
+
+@pytest.mark.parametrize("seconds", [2, 5, 30])
+@pytest.mark.parametrize("camera", ["calm", "action"])
+def test_a_crossing_subject_stays_whole_and_the_pan_never_turns_back(seconds, camera):
+    subject = crossing(seconds)
+    path = plan(stage(lambda time: [subject(time)], seconds), camera=camera)
+    assert shows(path, subject).float().mean() >= 0.95
+    assert (centres(path).diff() > -1e-4).all() and not len(jumps(path))
+
+
+def test_a_slow_pan_does_not_stop_and_start():
+    path = plan(stage(lambda time: [crossing(30)(time)], 30))
+    speed = centres(path).diff()[200:550]
+    assert speed.min() > 0.4 * speed.mean() and speed.max() < 1.6 * speed.mean()
+
+
+def test_a_move_starts_before_the_subject_does_and_eases_in_and_out():
+    path = plan(stage(lambda time: [blob(0.3 + 0.3 * min(max(time - 5, 0), 1))], 12))
+    speed = centres(path).diff()
+    moving = speed.nonzero()[:, 0]
+    assert path.times[moving[0]] < 5 and (moving.diff() == 1).all()
+    assert speed.diff().abs().max() < 0.12 * speed.max()
+
+
+def test_the_speed_limit_holds():
+    path = plan(stage(lambda time: [crossing(2)(time)], 2), max_speed=0.5, max_zoom=1)
+    assert 0.3 < (path.boxes[:, 0].diff() * 25 / path.boxes[0, 2]).max() <= 0.52
+
+
+@pytest.mark.parametrize(("size", "rate"), [((640, 360), 15), ((3840, 2160), 60), ((1280, 720), 4)])
+def test_size_and_frame_rate_hardly_change_the_path(size, rate):
+    def subjects(time):
+        return [blob(0.2 + 0.1 * min(max(time - 3, 0), 5))]
+
+    usual, other = plan(stage(subjects, 12)), plan(stage(subjects, 12, size, rate))
+    assert (centres(usual)[::25] - centres(other)[::rate]).abs().max() < 0.025
+
+
+def test_the_window_jumps_exactly_on_a_cut():
+    path = plan(stage(lambda time: [blob(0.2 if time < 2.07 else 0.8)], 4, cuts=[2.07]))
+    assert jumps(path).tolist() == [52] and len(path.boxes.unique(dim=0)) == 2
+
+
+def test_a_shot_too_short_to_be_analysed_still_gets_boxes():
+    path = plan(stage(lambda time: [blob(0.8)], 3.1, cuts=[1.03, 1.1, 3.03]))
+    assert len(path) == 78 and ((centres(path) - 0.8).abs() < 0.02).all()
+
+
+def test_a_long_gap_between_frames_is_bridged():
+    times = [frame / 25 + 9000 * (frame >= 50) for frame in range(100)]
+    path = plan(stage(lambda time: [blob(0.3 if time < 5 else 0.5)], 0, times=times))
+    assert path.times.tolist() == times and abs(centres(path)[-1] - 0.5) < 0.05
+
+
+def conversation(turn):
+    def subjects(time):
+        left = time // turn % 2 == 0
+        people = (0.15, 1 if left else 0.15), (0.85, 0.15 if left else 1)
+        return [blob(x, 0.35, 0.1, 0.22, weight, face=True) for x, weight in people]
+
+    return subjects
+
+
+@pytest.mark.parametrize("lookahead", ["auto", None, 30])
+def test_the_window_cuts_between_distant_speakers(lookahead):
+    path = plan(stage(conversation(4), 12), lookahead=lookahead)
+    assert (path.times[jumps(path)] - torch.tensor([4, 8])).abs().max() < 0.4
+    assert len(path.boxes.unique(dim=0)) == 2
+
+
+def test_quick_turns_never_make_the_window_stay_under_two_seconds():
+    path = plan(stage(conversation(1.3), 20))
+    assert (path.times[jumps(path)].diff() >= 1.99).all()
+    assert (((centres(path) - 0.5).abs() - 0.35).abs() < 0.03).all()
+
+
+def test_the_window_neither_slices_a_face_nor_rests_between_two_people():
+    people = [blob(x, 0.35, 0.1, 0.22, face=True) for x in (0.32, 0.68)]
+    path = plan(stage(lambda time: people, 4))
+    assert any(shows(path, lambda time, each=each: each).all() for each in people)
+    assert (centres(path) - 0.5).abs().min() > 0.14
+
+
+def test_it_pads_only_while_the_subject_is_too_wide():
+    path = plan(stage(lambda time: [blob(0.5, w=0.4 if 8 < time < 14 else 0.2)], 22))
+    width = path.boxes[:, 2]
+    assert (width[:150] == width[0]).all() and (width[-150:] == width[0]).all()
+    assert 1.15 < width[275] / width[0] <= 1.3
+    assert (width[:275].diff() >= 0).all() and (width[275:].diff() <= 0).all()
+
+
+def test_a_moment_of_width_does_not_pump_the_padding():
+    path = plan(stage(lambda time: [blob(0.5, w=0.4 if time % 3 < 0.5 else 0.2)], 12))
+    assert len(path.boxes[:, 2].unique()) == 1
+
+
+@pytest.mark.parametrize("size", [(720, 1280), (960, 720)])
+def test_a_tall_source_is_scanned_up_and_down_with_headroom(size):
+    path = plan(stage(lambda time: [blob(0.5, 0.4, 0.1, 0.08, face=True)], 3, size), aspect="16:9")
+    _, top, width, height = path.boxes[0].tolist()
+    assert width == size[0] and 0.3 < (0.4 * size[1] - top) / height < 0.47
+
+
+def test_a_tighter_window_moves_on_both_axes():
+    def subject(time):
+        return blob(0.2 + 0.1 * time, 0.2 + 0.1 * time, 0.06, 0.1)
+
+    path = plan(stage(lambda time: [subject(time)], 6), aspect="1:1", window=0.5, max_zoom=1)
+    assert shows(path, subject).all()
+    assert (path.boxes[-1, :2] - path.boxes[0, :2] > 200).all()
+
+
+def test_the_still_camera_has_one_position_a_shot():
+    path = plan(stage(lambda time: [crossing(20)(time)], 20, cuts=[10]), camera="still")
+    assert len(path.boxes.unique(dim=0)) == 2
+
+
+def test_the_centre_penalty_pulls_towards_the_centre():
+    scene = stage(lambda time: [blob(0.85)], 2)
+    assert centres(plan(scene))[0] > 0.8
+    assert centres(plan(scene, penalty={"centre": 5}))[0] == pytest.approx(0.5, abs=0.002)
+
+
+def test_auto_layout_stacks_two_distant_people_but_not_two_near_ones():
+    path = plan(stage(conversation(3), 6), layout="auto")
+    assert (path.layouts == Layout.STACK).all()
+    for (x, y, w, h), person in zip(path.panes[0].tolist(), (0.15, 0.85), strict=True):
+        assert x < (person - 0.05) * 1280 and (person + 0.05) * 1280 < x + w and y < 0.24 * 720
+        assert w / h == pytest.approx(9 / 8, abs=0.01)
+    near = [blob(x, 0.35, 0.08, 0.2, face=True) for x in (0.42, 0.58)]
+    assert (plan(stage(lambda time: near, 3), layout="auto").layouts == Layout.CROP).all()
+
+
+@pytest.mark.parametrize(
+    ("width", "layout", "expected"),
+    [(0.7, "auto", Layout.WHOLE), (0.2, "auto", Layout.CROP), (0.7, "crop", Layout.CROP)],
+)
+def test_auto_layout_shows_wide_lettering_whole(width, layout, expected):
+    scene = stage(lambda time: [blob(0.5)], 3, text=(0.5, 0.85, width, 0.1))
+    assert (plan(scene, layout=layout).layouts == expected).all()
