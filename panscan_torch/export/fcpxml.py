@@ -1,0 +1,104 @@
+"""FCPXML 1.9, for Final Cut Pro."""
+
+from fractions import Fraction
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from torch import Tensor
+
+from ..croppath import CropPath
+from ..media.video import Video
+from .cropfile import decimal
+from .keyframes import Clip, Layer
+from .timeline import Timeline, add, timeline_of, write_xml
+
+_SIDES = ("left", "top", "right", "bottom")
+
+
+def write_fcpxml(path: CropPath, video: Video, file: Path, size: tuple[int, int]) -> None:
+    timeline = timeline_of(path, video, size)
+    root = Element("fcpxml", version="1.9")
+    _resources(add(root, "resources"), timeline)
+    event = add(add(root, "library"), "event", name=timeline.title)
+    sequence = add(
+        add(event, "project", name=timeline.title),
+        "sequence",
+        format="output",
+        duration=_seconds(timeline, timeline.frames),
+        tcStart="0s",
+        tcFormat=_timecode_format(timeline),
+    )
+    spine = add(sequence, "spine")
+    for clip in timeline.clips:
+        first, *second = clip.layers
+        element = _clip(spine, timeline, clip, first, clip.start - timeline.clips[0].start)
+        for layer in second:  # a connected clip is placed on its parent's own clock
+            connected = _clip(element, timeline, clip, layer, timeline.first_timecode + clip.start)
+            connected.attrib |= {"lane": "1", "srcEnable": "video"}
+    write_xml(root, file)
+
+
+def _resources(parent: Element, timeline: Timeline) -> None:
+    video = timeline.video
+    sizes = {"output": timeline.size, "source": (video.geometry.width, video.geometry.height)}
+    for name, (width, height) in sizes.items():
+        frame = _seconds(timeline, 1)
+        add(parent, "format", id=name, frameDuration=frame, width=width, height=height)
+    asset = add(
+        parent,
+        "asset",
+        id="video",
+        name=timeline.file_name,
+        start=_seconds(timeline, timeline.first_timecode),
+        duration=_seconds(timeline, timeline.source_frames),
+        format="source",
+        hasVideo=1,
+    )
+    if channels := video.sound_channels:
+        asset.attrib |= {"hasAudio": "1", "audioSources": str(len(channels))}
+        asset.attrib |= {"audioChannels": str(sum(channels))}
+    add(asset, "media-rep", kind="original-media", src=timeline.url)
+
+
+def _clip(parent: Element, timeline: Timeline, clip: Clip, layer: Layer, offset: int) -> Element:
+    element = add(
+        parent,
+        "asset-clip",
+        ref="video",
+        name=f"Shot {clip.shot}",
+        offset=_seconds(timeline, offset),
+        start=_seconds(timeline, timeline.first_timecode + clip.start),
+        duration=_seconds(timeline, clip.stop - clip.start),
+        format="source",
+        tcFormat=_timecode_format(timeline),
+    )
+    times = [_seconds(timeline, timeline.first_timecode + frame) for frame in layer.frames]
+    # Lengths are percentages of a height: the source's for a trim, the project's for a position.
+    if layer.trim.any():
+        rectangle = add(add(element, "adjust-crop", mode="trim"), "trim-rect")
+        for side, trim in zip(_SIDES, layer.trim.T, strict=True):
+            _animate(rectangle, side, times, trim[:, None] * 100 / timeline.video.geometry.height)
+    add(element, "adjust-conform", type="fit")
+    transform = add(element, "adjust-transform")
+    upwards = layer.offset * layer.offset.new_tensor([1, -1])
+    _animate(transform, "position", times, upwards * 100 / timeline.size[1])
+    _animate(transform, "scale", times, layer.scale[:, None].expand(-1, 2) / timeline.fitted_scale)
+    return element
+
+
+def _animate(parent: Element, name: str, times: list[str], values: Tensor) -> None:
+    texts = [" ".join(decimal(each, 6) for each in row) for row in values.tolist()]
+    if len(set(texts)) == 1:
+        parent.set(name, texts[0])
+        return
+    animation = add(add(parent, "param", name=name), "keyframeAnimation")
+    for time, text in zip(times, texts, strict=True):
+        add(animation, "keyframe", time=time, value=text, curve="linear")
+
+
+def _seconds(timeline: Timeline, frames: int) -> str:
+    return f"{Fraction(frames) / timeline.video.rate}s"
+
+
+def _timecode_format(timeline: Timeline) -> str:
+    return "DF" if timeline.drop_frame else "NDF"

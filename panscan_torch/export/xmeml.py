@@ -1,0 +1,152 @@
+"""Final Cut Pro 7 XML, in the dialects of Premiere Pro and DaVinci Resolve.
+
+Both read Basic Motion, in other units. Premiere divides the offset by the source's size and
+takes 100% as native pixels. Resolve divides by the sequence's size and takes 100% as fitted.
+"""
+
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from torch import Tensor
+
+from ..croppath import CropPath
+from ..media.video import Video
+from ..timecodes import to_timecode
+from .cropfile import decimal
+from .keyframes import Clip, Layer
+from .timeline import Timeline, add, timeline_of, write_xml
+
+_NTSC = Fraction(1000, 1001)
+
+
+def write_xmeml(
+    path: CropPath, video: Video, file: Path, size: tuple[int, int], *, resolve: bool
+) -> None:
+    rate = _nearest_rate(video.rate)
+    path = replace(path, source=replace(path.source, rate=rate))
+    timeline = timeline_of(path, replace(video, rate=rate), size)
+    root = Element("xmeml", version="5")
+    sequence = add(root, "sequence", id="sequence")
+    _fields(sequence, name=timeline.title, duration=timeline.frames)
+    _rate(sequence, timeline)
+    _timecode(sequence, timeline, 0)
+    media = add(sequence, "media")
+    pictures = add(media, "video")
+    _picture_format(add(pictures, "format"), timeline, size)
+    items: dict[int, list[tuple[Element, str, int, int]]] = {}
+    for pane in range(max(len(clip.layers) for clip in timeline.clips)):
+        track = add(pictures, "track")
+        for clip in (clip for clip in timeline.clips if pane < len(clip.layers)):
+            item = _item(track, timeline, clip, f"video-{pane + 1}", describe_file=not items)
+            _motion(item, timeline, clip.layers[pane], resolve)
+            items.setdefault(clip.start, []).append((item, "video", pane + 1, len(track)))
+    sound = add(media, "audio")
+    for channel in range(1, sum(video.sound_channels) + 1):
+        track = add(sound, "track")
+        for clip in timeline.clips:
+            item = _item(track, timeline, clip, f"audio-{channel}", describe_file=False)
+            _fields(add(item, "sourcetrack"), mediatype="audio", trackindex=channel)
+            items[clip.start].append((item, "audio", channel, len(track)))
+    for together in items.values():
+        _link(together)
+    write_xml(root, file)
+
+
+def _nearest_rate(rate: Fraction) -> Fraction:
+    """xmeml can state a whole rate, or 1000/1001 of one, and no other."""
+    whole = Fraction(max(1, round(rate)))
+    return min(whole, whole * _NTSC, key=lambda each: abs(each - rate))
+
+
+def _fields(parent: Element, **texts: object) -> Element:
+    for tag, text in texts.items():
+        add(parent, tag, text)
+    return parent
+
+
+def _rate(parent: Element, timeline: Timeline) -> None:
+    rate = timeline.video.rate
+    _fields(add(parent, "rate"), timebase=round(rate), ntsc=str(rate.denominator > 1).upper())
+
+
+def _timecode(parent: Element, timeline: Timeline, frame: int) -> None:
+    element = add(parent, "timecode")
+    _rate(element, timeline)
+    text = to_timecode(frame, timeline.video.rate, timeline.drop_frame)
+    _fields(element, string=text, frame=frame, displayformat="DF" if timeline.drop_frame else "NDF")
+
+
+def _picture_format(parent: Element, timeline: Timeline, size: tuple[int, int]) -> None:
+    element = add(parent, "samplecharacteristics")
+    _rate(element, timeline)
+    _fields(element, width=size[0], height=size[1], pixelaspectratio="square")
+
+
+def _item(
+    track: Element, timeline: Timeline, clip: Clip, name: str, describe_file: bool
+) -> Element:
+    item = add(track, "clipitem", id=f"{name}-{len(track) + 1}")
+    _fields(item, name=timeline.file_name, enabled="TRUE", duration=timeline.source_frames)
+    _rate(item, timeline)
+    origin = timeline.clips[0].start
+    _fields(item, start=clip.start - origin, end=clip.stop - origin)
+    _fields(item, **{"in": clip.start, "out": clip.stop})
+    file = add(item, "file", id="source")
+    if describe_file:
+        video = timeline.video
+        url = timeline.url.replace("file:///", "file://localhost/", 1)
+        _fields(file, name=timeline.file_name, pathurl=url, duration=timeline.source_frames)
+        _rate(file, timeline)
+        _timecode(file, timeline, timeline.first_timecode)
+        media = add(file, "media")
+        _picture_format(
+            add(media, "video"), timeline, (video.geometry.width, video.geometry.height)
+        )
+        if video.sound_channels:
+            _fields(add(media, "audio"), channelcount=sum(video.sound_channels))
+    return item
+
+
+def _motion(item: Element, timeline: Timeline, layer: Layer, resolve: bool) -> None:
+    geometry = timeline.video.geometry
+    frame = layer.offset.new_tensor([geometry.width, geometry.height])
+    motion = _effect(item, "Basic Motion", "basic")
+    scale = 100 * layer.scale / (timeline.fitted_scale if resolve else 1)
+    _parameter(motion, "scale", layer.frames, scale[:, None])
+    unit = frame.new_tensor(timeline.size) if resolve else frame
+    _parameter(motion, "center", layer.frames, layer.offset / unit)
+    if layer.trim.any():
+        crop, shares = _effect(item, "Crop", "crop"), 100 * layer.trim / frame.repeat(2)
+        for side, share in zip(("left", "top", "right", "bottom"), shares.T, strict=True):
+            _parameter(crop, side, layer.frames, share[:, None])
+
+
+def _effect(item: Element, name: str, key: str) -> Element:
+    effect = _fields(add(add(item, "filter"), "effect"), name=name, effectid=key)
+    return _fields(effect, effectcategory="motion", effecttype="motion", mediatype="video")
+
+
+def _parameter(effect: Element, key: str, frames: list[int], values: Tensor) -> None:
+    parameter = _fields(add(effect, "parameter"), parameterid=key, name=key.capitalize())
+    rows = [tuple(decimal(each, 7) for each in row) for row in values.tolist()]
+
+    def value(parent: Element, row: tuple[str, ...]) -> None:
+        if len(row) == 1:
+            add(parent, "value", row[0])
+        else:
+            _fields(add(parent, "value"), horiz=row[0], vert=row[1])
+
+    value(parameter, rows[0])
+    if len(set(rows)) > 1:
+        for frame, row in zip(frames, rows, strict=True):
+            value(_fields(add(parameter, "keyframe"), when=frame), row)
+
+
+def _link(items: list[tuple[Element, str, int, int]]) -> None:
+    """Tie a clip's picture and sound together, so that they are trimmed and moved as one."""
+    for item, *_ in items:
+        for other, kind, track, index in items:
+            link = _fields(add(item, "link"), linkclipref=other.get("id"), mediatype=kind)
+            _fields(link, trackindex=track, clipindex=index)

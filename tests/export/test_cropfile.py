@@ -1,0 +1,135 @@
+import csv
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+import torch
+from edited_paths import HD, busy_path
+
+from panscan_torch.croppath import Box, Layout
+from panscan_torch.errors import InputError
+from panscan_torch.export.cropfile import read_crops, write_crops
+
+VERSION_1 = """\
+frame,time,shot,x,y,w,h,layout,x2,y2,w2,h2,kept,margin,aspect,size,picture,rate,fingerprint,version
+7,0.28,0,10.5,20,90,160,crop,,,,,0.75,0.1,9x16,320x200,320x160+0+20,25fps,id_0a1b,1
+8,0.32,1,0,20,90,80,stack,200,40,90,80,,,9x16,320x200,320x160+0+20,25fps,id_0a1b,1
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    write_crops(busy_path(), tmp_path / "crops.csv")
+    return tmp_path / "crops.csv"
+
+
+def resave(file, change, delimiter=",", encoding="utf-8"):
+    rows = change(list(csv.reader(file.read_text().splitlines())))
+    with file.open("w", newline="", encoding=encoding) as stream:
+        csv.writer(stream, delimiter=delimiter).writerows(rows)
+
+
+def with_cell(row, name, text):
+    def change(rows):
+        rows[row][rows[0].index(name)] = text
+        return rows
+
+    return change
+
+
+def each_number(spell):
+    def cell(text):
+        return spell(float(text)) if text.replace(".", "").isdigit() else text
+
+    return lambda rows: [[cell(text) for text in row] for row in rows]
+
+
+def assert_same(read, path):
+    assert (read.source, read.aspect, read.first_frame) == (HD, path.aspect, path.first_frame)
+    for name in ("panes", "shots", "layouts"):
+        assert torch.equal(getattr(read, name), getattr(path, name))
+    torch.testing.assert_close(read.times, path.times, atol=1e-6, rtol=0)
+    torch.testing.assert_close(read.kept, path.kept, atol=0.006, rtol=0)
+
+
+def test_a_path_comes_back_exactly(file):
+    assert file.read_text().startswith("frame,time,shot,x,y,w,h,")
+    assert_same(read_crops(file), busy_path())
+
+
+def test_version_1_opens(tmp_path):
+    (tmp_path / "old.csv").write_text(VERSION_1)
+    path = read_crops(tmp_path / "old.csv")
+    assert path.source.picture == Box(0, 20, 320, 160)
+    assert (path.first_frame, path.source.rate, path.source.fingerprint) == (7, 25, "0a1b")
+    assert path.layouts.tolist() == [Layout.CROP, Layout.STACK]
+    assert path.panes[1].tolist() == [[0, 20, 90, 80], [200, 40, 90, 80]]
+
+
+@pytest.mark.parametrize(
+    ("change", "saving"),
+    [
+        (each_number(lambda x: f"{x:.10g}".replace(".", ",")), {"delimiter": ";"}),
+        (each_number(lambda x: f"{x:,.2f}"), {"encoding": "utf-8-sig"}),
+        (each_number(lambda x: f"{x:,}".removesuffix(".0")), {"delimiter": "\t"}),
+        (lambda rows: [["Crops for Zoë"], [], *rows, [""] * 20], {"encoding": "cp1252"}),
+        (lambda rows: [[name.title() for name in rows[0]], *rows[:0:-1]], {}),
+        (lambda rows: [["note", *row[::-1]] for row in rows], {}),
+    ],
+    ids=["decimal commas", "two decimals", "thousands", "title", "sorted", "columns moved"],
+)
+def test_a_spreadsheet_changes_nothing(file, change, saving):
+    resave(file, change, **saving)
+    assert_same(read_crops(file, HD), busy_path())
+
+
+def test_any_run_of_rows_is_a_path(file):
+    resave(file, lambda rows: [rows[0], *rows[91:101]])
+    assert_same(read_crops(file, HD), busy_path()[90:100])
+
+
+def test_bare_boxes_take_the_rest_from_the_video(tmp_path):
+    (tmp_path / "bare.csv").write_text("frame,x,y,w,h\n0,6,0,608,1080\n1,8,0,608,1080\n")
+    path = read_crops(tmp_path / "bare.csv", HD)
+    assert (path.aspect, path.source, path.boxes[1, 0]) == (Fraction(9, 16), HD, 8)
+    with pytest.raises(InputError, match="needs its video"):
+        read_crops(tmp_path / "bare.csv")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (with_cell(3, "x", "1400"), "line 4: the box leaves the 1920x1080 frame"),
+        (with_cell(3, "w", "0"), "line 4: a box must be at least"),
+        (with_cell(3, "x", ""), "line 4: x is empty"),
+        (with_cell(3, "x", "#REF!"), "line 4: x is '#REF!', not a number"),
+        (with_cell(3, "x", "nan"), "not a number"),
+        (with_cell(3, "layout", "stack"), "line 4: a stack needs"),
+        (with_cell(3, "layout", "split"), "not crop, stack or whole"),
+        (with_cell(3, "aspect", "9x17"), "unlike on the rows above"),
+        (with_cell(3, "time", "66733"), "time runs backwards"),
+        (with_cell(3, "frame", "1"), "frame 1 has two rows"),
+        (lambda rows: rows[:5] + rows[9:], "frame 8 follows frame 3"),
+        (lambda rows: [*rows[:5], rows[5][:7]], "cut short"),
+        (lambda rows: [rows[0], [*rows[1][:-1], "2"]], "needs a newer"),
+        (lambda rows: [row[:5] + row[6:] for row in rows], "no header with the column w"),
+        (lambda rows: rows[:1], "no rows"),
+    ],
+)
+def test_a_fault_is_named(file, change, message):
+    resave(file, change)
+    with pytest.raises(InputError, match=message) as error:
+        read_crops(file, HD)
+    assert str(file) in str(error.value)
+
+
+def test_an_ambiguous_number_is_not_guessed(tmp_path):
+    (tmp_path / "bare.csv").write_text("frame;x;y;w;h\n0;1.200;0;608;1.080\n")
+    with pytest.raises(InputError, match="thousands or a fraction"):
+        read_crops(tmp_path / "bare.csv", HD)
+
+
+@pytest.mark.parametrize("other", [replace(HD, fingerprint="ff"), replace(HD, width=3840)])
+def test_another_videos_file_is_refused(file, other):
+    with pytest.raises(InputError, match="made for another video"):
+        read_crops(file, other)
