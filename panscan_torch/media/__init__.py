@@ -1,0 +1,1 @@
+"""Probing, reading and writing files. Only `shrink` and `tensors` import torch."""

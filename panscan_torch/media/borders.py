@@ -1,0 +1,73 @@
+"""Finding black bars that are burned into a picture.
+
+Darkness alone proves nothing: a night scene, a fade and a title are dark too. A bar is flat black
+in every sample, ends at a straight edge that the picture lights up, and has a twin opposite.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from .geometry import Geometry
+
+_LIT = 14  # of 255; compression noise in a bar stays below
+_FLAT = 6  # a bar's usual level
+_RINGING = 4  # pixels that an edge may be smeared over
+_THIN = 0.025  # of the side: blanking, which needs no twin
+_LINES = 160  # looked at along each edge
+
+
+def find_picture(samples: Iterable[np.ndarray], geometry: Geometry) -> tuple[int, int, int, int]:
+    """x, y, w, h in even displayed pixels, from upright uint8 grey frames of any size.
+
+    It stops taking samples once one has shown that no bars are possible.
+    """
+    whole = 0, 0, geometry.width // 2 * 2, geometry.height // 2 * 2
+    rows, columns = [], []
+    for grey in samples:
+        rows.append(_lines(grey, geometry.height))
+        columns.append(_lines(grey.T, geometry.width))
+        if all(_reaches_both_edges(lines) for lines in (rows, columns)):
+            return whole
+    top, bottom = _span(np.stack(rows))
+    left, right = _span(np.stack(columns))
+    return left, top, right - left, bottom - top
+
+
+def _lines(grey: np.ndarray, count: int) -> np.ndarray:
+    """(count, _LINES): points along each displayed row."""
+    height, width = grey.shape
+    across = (np.arange(_LINES) * 2 + 1) * width // (2 * _LINES)
+    return grey[np.ix_((np.arange(count) * 2 + 1) * height // (2 * count), across)]
+
+
+def _reaches_both_edges(samples: list[np.ndarray]) -> bool:
+    return all(any((lines[edge] > _LIT).mean() > 0.25 for lines in samples) for edge in (0, -1))
+
+
+def _span(lines: np.ndarray) -> tuple[int, int]:
+    """Where the picture starts and stops along axis 1 of (samples, length, points)."""
+    length = lines.shape[1]
+    before, after = _bar(lines), _bar(lines[:, ::-1])
+    if abs(before - after) > _RINGING + 0.25 * max(before, after):
+        before, after = (bar if bar <= _THIN * length else 0 for bar in (before, after))
+    if length - before - after < max(4, 0.2 * length):
+        before = after = 0
+    return 2 * math.ceil(before / 2), (length - after) // 2 * 2
+
+
+def _bar(lines: np.ndarray) -> int:
+    """The depth of the bar that starts at index 0, or 0."""
+    lit = (lines > _LIT).mean(2).max(0)  # each line at its brightest
+    # Against the best line, since bars on the other axis darken all of them.
+    bright = np.flatnonzero(lit >= max(0.2, 0.6 * lit.max()))
+    if not len(bright) or bright[0] < 2:
+        return 0
+    depth = int(bright[0])
+    outside = max(1, depth - _RINGING)
+    straight = lit[outside - 1] < 0.15  # a logo may reach the edge; a dim scene fades towards it
+    flat = (lines[:, :outside] <= _FLAT).mean((1, 2)).min() > 0.85  # allows subtitles in the bar
+    inside = lines[:, depth : depth + _RINGING].max(1)
+    sharp = (inside > 2 * _LIT).mean(1).max() >= 0.4 * lit.max()
+    return depth if straight and flat and sharp else 0

@@ -1,0 +1,188 @@
+"""One pass over a container's picture: every frame once, at its own time, or a clear error."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+
+import av
+from av.container import InputContainer
+from av.filter import Graph
+
+from ..errors import InputError
+from ..timecodes import to_clock
+from .container import MAX_PIXELS, check_size, packets, picture_stream
+from .damage import Inspector
+
+# Codecs with exactly one packet a frame, so that frames can be counted without decoding them.
+_COUNTABLE = {"h264", "hevc", "libdav1d", "vp9", "prores", "dnxhd", "mjpeg", "ffv1"}
+
+
+class Decoder:
+    """Frames with rising `pts`. Damage raises InputError, or with `salvage` is noted and passed."""
+
+    def __init__(
+        self, container: InputContainer, name: str, *, salvage: bool = False, threads: int = 1
+    ) -> None:
+        self.container, self.name, self._salvage = container, name, salvage
+        self.stream = picture_stream(container, name)
+        self.rate = _nominal_rate(self.stream)
+        self.time_base = Fraction(self.stream.time_base or 1 / self.rate)
+        self.damage: str | None = None  # the first that was passed over
+        self.skipped = 0  # frames before the first that `frames` yields
+        self.first_pts: int | None = None  # the source's, from which times are told
+        self.listeners: list[Callable[[av.Packet], None]] = []  # get the other streams' packets
+        self._period = max(1, round(1 / (self.rate * self.time_base)))
+        self._last: tuple[int, int] | None = None  # the latest frame's pts and duration
+        context = self.stream.codec_context
+        context.thread_type, context.thread_count = av.codec.context.ThreadType.AUTO, threads
+        context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+
+    def frames(self, from_pts: int | None = None) -> Iterator[av.VideoFrame]:
+        """Given `first_pts`, whole groups of pictures before `from_pts` may go undecoded."""
+        source = self._packets()
+        if from_pts is not None:
+            source = self._from_keyframe(source, from_pts)
+        started = False
+        for frame in self._decoded(source):
+            check_size(frame.width, frame.height, self.name)
+            self._stamp(frame)
+            started = True
+            yield frame
+        if not started:
+            raise InputError(f"{self.name}: damaged at 0:00.00: no frame can be decoded")
+
+    def can_skip(self, first: av.VideoFrame) -> bool:
+        # A packet of interlaced video may hold half a frame, and AVI stores no display times.
+        plain = not first.interlaced_frame and self.container.format.name != "avi"
+        return plain and self.stream.codec_context.name in _COUNTABLE
+
+    def report(self, cause: str, time: float | None = None) -> None:
+        if time is None:
+            time = (
+                float((sum(self._last) - (self.first_pts or 0)) * self.time_base)
+                if self._last
+                else 0
+            )
+        message = f"{self.name}: {cause} at {to_clock(time)}"
+        if not self._salvage:
+            raise InputError(f"{message}; salvage=true keeps what can be decoded")
+        self.damage = self.damage or message
+
+    def _packets(self) -> Iterator[av.Packet]:
+        inspector = Inspector(self.container, self.stream, float(1 / self.rate))
+        try:
+            for packet in packets(self.container):
+                if inspector.finds_hole(packet):
+                    self.report("damaged")
+                if packet.stream is self.stream:
+                    yield packet
+                else:
+                    for listener in self.listeners:
+                        listener(packet)
+        except (av.FFmpegError, OSError):
+            self.report("damaged")
+        if inspector.ended_early():
+            self.report("truncated")
+
+    def _from_keyframe(self, source: Iterator[av.Packet], target: int) -> Iterator[av.Packet]:
+        """Read up to `target` without decoding, which counts the frames as a seek could not."""
+        first = self.first_pts or 0
+        group: list[av.Packet] = []
+        for packet in source:
+            if packet.is_keyframe and packet.pts is not None and first < packet.pts <= target:
+                self.skipped += sum((each.pts or 0) >= first for each in group)
+                group = []
+            group.append(packet)
+            if packet.pts is None or packet.pts > target:
+                break
+        entry = group[0].pts if self.skipped else None
+        for part in (group, source):
+            for packet in part:
+                # An open group's first pictures lean on the group before, which was not decoded.
+                if entry is not None and packet.pts is not None and packet.pts < entry:
+                    self.skipped += 1
+                else:
+                    yield packet
+
+    def _decoded(self, source: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+        context = self.stream.codec_context
+        joined_midway: bool | None = None  # a recording of a broadcast starts between keyframes
+        for part in (source, [None]):
+            for packet in part:
+                if joined_midway is None:
+                    joined_midway = packet is not None and not packet.is_keyframe
+                try:
+                    frames = context.decode(packet)
+                except av.FFmpegError:
+                    if not joined_midway:
+                        self.report("damaged")
+                    continue
+                for frame in frames:
+                    joined_midway = joined_midway and not frame.key_frame
+                    if frame.is_corrupt and not joined_midway:
+                        self.report("damaged")
+                    yield frame
+
+    def _stamp(self, frame: av.VideoFrame) -> None:
+        pts = frame.best_effort_timestamp
+        if pts is None:
+            pts = sum(self._last) if self._last else 0
+        elif self._last:
+            pts = max(pts, self._last[0] + 1)
+        frame.pts, frame.duration = pts, frame.duration if frame.duration > 0 else self._period
+        self._last = pts, frame.duration
+        if self.first_pts is None:
+            self.first_pts = pts
+
+
+def deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """One whole picture for each frame. Progressive frames pass untouched."""
+    graph: Graph | None = None
+    layout = None
+    stamps: deque[tuple[int | None, int]] = deque()  # the filter rescales them
+
+    def through(graph: Graph, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+        graph.vpush(frame)
+        while True:
+            try:
+                result = graph.vpull()
+            except (av.BlockingIOError, av.EOFError):
+                return
+            result.pts, result.duration = stamps.popleft()
+            yield result
+
+    for frame in frames:
+        if graph and layout != (frame.width, frame.height, frame.format.name):
+            yield from through(graph, None)
+            graph = None
+        if not graph and frame.interlaced_frame:
+            layout, graph = (frame.width, frame.height, frame.format.name), _deinterlacer(frame)
+        if graph:
+            stamps.append((frame.pts, frame.duration))
+            yield from through(graph, frame)
+        else:
+            yield frame
+    if graph:
+        yield from through(graph, None)
+
+
+def _deinterlacer(frame: av.VideoFrame) -> Graph:
+    graph = Graph()
+    source = graph.add(
+        "buffer",
+        f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/90000"
+        f":colorspace={frame.colorspace}:range={frame.color_range}",
+    )
+    bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+    graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
+    return graph
+
+
+def _nominal_rate(stream: av.VideoStream) -> Fraction:
+    """The round rate that the timestamps suggest, unless frames come much less often."""
+    guessed, average = stream.guessed_rate, stream.average_rate
+    if guessed and average and not math.isclose(guessed, average, rel_tol=0.1):
+        guessed = average.limit_denominator(1001)
+    rate = guessed or average
+    return Fraction(rate) if rate and rate < 1000 else Fraction(30)  # 1000 is a bare clock

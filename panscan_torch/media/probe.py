@@ -1,0 +1,136 @@
+"""Describing a video from its header, its first frame and, if it may have bars, a few more."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from ..errors import InputError
+from ..timecodes import is_timecode, to_frames
+from .borders import find_picture
+from .colour import Colour
+from .container import fingerprint, open_container, packet_time, packets
+from .damage import is_cut_short
+from .decode import Decoder
+from .geometry import Geometry
+from .image import Image, depth, working_format
+from .photo import is_photo, probe_photo
+from .video import Video
+
+_SAMPLES = 24  # places where bars are looked for
+_EXTRAS = {
+    "A53_CC": "closed captions inside the picture's stream",
+    "DOVI_METADATA": "Dolby Vision metadata (the HDR picture under it is kept)",
+    "DYNAMIC_HDR_PLUS": "HDR10+ metadata (HDR10 is kept)",
+}
+
+
+def probe(path: Path, *, salvage: bool = False, bars: bool = True) -> Video:
+    """Describe a video or a photograph, or raise InputError. `bars=False` keeps black bars."""
+    if is_photo(path):
+        return probe_photo(path, bars)
+    with open_container(path) as container:
+        decoder = Decoder(container, str(path), salvage=salvage)
+        if not salvage and is_cut_short(path, container):
+            decoder.report("truncated", _readable_time(decoder))
+        first = next(decoder.frames())
+        video = replace(describe(decoder, first), path=path, fingerprint=fingerprint(path))
+        if bars:
+            samples = (_grey(frame, video) for frame in _spread(decoder, first, video))
+            video = replace(video, picture=find_picture(samples, video.geometry))
+    return video
+
+
+def describe(decoder: Decoder, first: av.VideoFrame) -> Video:
+    container, stream = decoder.container, decoder.stream
+    geometry, colour = Geometry.of(first, stream.sample_aspect_ratio), Colour.of(first)
+    if min(geometry.width, geometry.height, first.width, first.height) < 2:
+        raise InputError(f"{decoder.name}: {first.width}x{first.height} is too small to crop")
+    if "DOVI_METADATA" in first.side_data and not colour.hdr:
+        raise InputError(f"{decoder.name}: Dolby Vision with no HDR10 or HLG picture under it")
+    extras = [text for kind, text in _EXTRAS.items() if kind in first.side_data]
+    if first.format.name.startswith(("yuva", "gbrap")):
+        extras.append("transparency")
+    if stream.duration:
+        duration = float(stream.duration * decoder.time_base)
+    else:
+        duration = (container.duration or 0) / av.time_base
+    return Video(
+        path=None,
+        geometry=geometry,
+        picture=(0, 0, geometry.width // 2 * 2, geometry.height // 2 * 2),
+        format=working_format(first.format.name, geometry.transposed),
+        colour=colour,
+        rate=decoder.rate,
+        time_base=decoder.time_base,
+        first_pts=first.pts or 0,
+        duration=duration if duration > 0 else None,
+        stored_size=(first.width, first.height),
+        codec=stream.codec_context.name,
+        interlaced=first.interlaced_frame,
+        skips=decoder.can_skip(first),
+        timecode=_timecode(container, decoder),
+        sound_channels=tuple(
+            each.channels for each in container.streams.audio if each.codec_context
+        ),
+        extras=tuple(extras),
+    )
+
+
+def _timecode(container: InputContainer, decoder: Decoder) -> str | None:
+    for tags in (
+        decoder.stream.metadata,
+        container.metadata,
+        *(s.metadata for s in container.streams),
+    ):
+        text = tags.get("timecode") or tags.get("TIMECODE") or ""
+        if is_timecode(text):
+            try:
+                to_frames(text, decoder.rate)
+            except ValueError:
+                continue  # counted at another rate, as in slow motion
+            return text
+    return None
+
+
+def _readable_time(decoder: Decoder) -> float:
+    """How far the picture's packets go, without decoding them."""
+    start = float((decoder.stream.start_time or 0) * decoder.time_base)
+    reached = start
+    try:
+        for packet in packets(decoder.container):
+            if packet.stream is decoder.stream:
+                reached = max(reached, packet_time(packet) or 0)
+    except av.FFmpegError:
+        pass
+    return reached - start
+
+
+def _spread(decoder: Decoder, first: av.VideoFrame, video: Video) -> Iterator[av.VideoFrame]:
+    """The first frame, then frames from all over the video, for as long as they are wanted."""
+    yield first
+    container, stream = decoder.container, decoder.stream
+    length = (video.duration or 600) / video.time_base
+    try:
+        if video.duration and video.duration < _SAMPLES / 2:  # too few keyframes to go by
+            container.seek(video.first_pts, stream=stream)
+            step = max(1, round(video.duration * video.rate / _SAMPLES))
+            yield from (f for n, f in enumerate(container.decode(stream)) if n % step == 0)
+            return
+        for place in range(1, _SAMPLES + 1):
+            share = place * 0.618034 % 1  # any first few are spread evenly
+            container.seek(video.first_pts + int(share * length), stream=stream)
+            if frame := next(container.decode(stream), None):
+                yield frame
+    except (av.FFmpegError, OSError):
+        return  # reading proper reports damage
+
+
+def _grey(frame: av.VideoFrame, video: Video) -> np.ndarray:
+    image = Image.of(video.colour.convert(frame, video.format, VideoReformatter()))
+    levels = video.colour.grey_levels(depth(video.format))
+    return video.geometry.upright(levels.take(image.planes[0], mode="clip"))

@@ -1,0 +1,61 @@
+"""Small, upright copies of frames, as a viewer sees them. HDR is tone-mapped."""
+
+from functools import lru_cache
+
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from .colour import FULL
+from .image import Image, depth, even
+from .video import Video
+
+_SMOOTH = Interpolation.AREA | Interpolation.FULL_CHR_H_INT
+
+
+class RgbScaler:
+    """Image to (H, W, 3) uint8 of `size` (width, height). `bars=False` shows the picture only."""
+
+    def __init__(self, video: Video, size: tuple[int, int] | None = None, *, bars: bool = True):
+        self._geometry, self._colour = video.geometry, video.colour
+        self._rect = (0, 0, video.geometry.width, video.geometry.height) if bars else video.picture
+        self._size = video.geometry.stored_size(*(size or self._rect[2:]))
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, image: Image) -> np.ndarray:
+        x, y, w, h = self._geometry.stored_rect(self._rect, image.size)
+        x, y = even(x), even(y)
+        w, h = min(even(w), image.size[0] - x), min(even(h), image.size[1] - y)
+        image = image.crop(x, y, w // 2 * 2, h // 2 * 2)
+        # Two source rows for each small one are enough against aliasing, and cost far less.
+        step = max(1, h // (2 * self._size[1]))
+        if step > 1:
+            image = image.crop(0, 0, w // 2 * 2, h // (2 * step) * 2 * step)
+            image = Image(tuple(plane[step // 2 :: step] for plane in image.planes), image.format)
+        frame = image.frame()
+        self._colour.tag(frame)
+        format = "rgb48le" if self._colour.hdr else "rgb24"
+        pixels = self._reformatter.reformat(
+            frame, *self._size, format, interpolation=_SMOOTH, dst_color_range=FULL, threads=1
+        ).to_ndarray()
+        pixels = self._colour.tone_map(pixels) if self._colour.hdr else pixels
+        return np.ascontiguousarray(self._geometry.upright(pixels))
+
+
+class LumaSampler:
+    """Image to (h, w) uint8: points of the picture, with black at 0 and white at 255."""
+
+    def __init__(self, video: Video, size: tuple[int, int]) -> None:
+        self._video, self._size = video, video.geometry.stored_size(*size)
+        self._levels = video.colour.grey_levels(depth(video.format))
+        self._grid = lru_cache(1)(self._grid_for)
+
+    def __call__(self, image: Image) -> np.ndarray:
+        points = image.planes[0][self._grid(image.size)]
+        return self._video.geometry.upright(self._levels.take(points, mode="clip"))
+
+    def _grid_for(self, size: tuple[int, int]) -> tuple[np.ndarray, ...]:
+        x, y, w, h = self._video.geometry.stored_rect(self._video.picture, size)
+        columns, rows = self._size
+        down = y + (np.arange(rows) + 0.5) * h / rows
+        across = x + (np.arange(columns) + 0.5) * w / columns
+        return np.ix_(down.astype(np.intp), across.astype(np.intp))

@@ -1,0 +1,1 @@
+"""From a source frame and its boxes to an output frame."""
