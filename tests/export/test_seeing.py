@@ -1,0 +1,65 @@
+"""The preview and the report."""
+
+import base64
+import io
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import torch
+from edited_paths import busy_path, texture, write_video
+from PIL import Image
+
+from panscan_torch.export.report import write_report
+from panscan_torch.media.probe import probe
+from panscan_torch.media.read import read_rgb
+from panscan_torch.model import Model
+from panscan_torch.render.preview import RelevanceLog, write_preview
+from panscan_torch.settings import PlanSettings
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    """Green on the left and blue on the right."""
+    picture = texture(108, 192) // 8
+    picture[:, :96, 1] += 200
+    picture[:, 96:, 2] += 200
+    return probe(
+        write_video(tmp_path_factory.mktemp("see") / "<img src=x> & co.mp4", [picture] * 160)
+    )
+
+
+def test_the_preview_shows_window_relevance_and_result(video, tmp_path):
+    path, log = busy_path(video.source)[130:140], RelevanceLog()
+    maps = torch.zeros(1, 9, 16)
+    maps[:, :3, :3] = 1
+    log(path.times[:1], maps)
+    write_preview(video, path, log, tmp_path / "preview.mp4")
+    frames = [pixels.astype(int) for _, pixels in read_rgb(probe(tmp_path / "preview.mp4"))]
+    assert len(frames) == 10
+    crop, stack = frames[0], frames[-1]
+    assert crop[30, 30, 0] > 100 > crop[330, 30, 0]  # relevance
+    assert crop[150, 200, 1] > 1.5 * crop[330, 200, 1]  # inside the window, and dimmed outside
+    assert np.argmax(crop[250, 750]) == 1
+    assert (np.argmax(stack[90, 750]), np.argmax(stack[270, 750])) == (1, 2)
+
+
+def test_the_report_lists_doubtful_shots_first_and_stands_alone(video, tmp_path):
+    path = busy_path(video.source)
+    kept, margin = torch.tensor([[0.9, 0.2, 0.9, 0.8], [0.5, 0.5, 0.01, 0.5]])[:, path.shots]
+    paths = [
+        replace(path, kept=kept, margin=margin),
+        replace(path, aspect=Fraction(1), kept=kept * torch.nan),
+    ]
+    write_report(video, paths, tmp_path / "report.html", Model.load(PlanSettings()))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.findall(r'<li id="shot-1-(\d)"', page) == ["1", "2", "3", "0"]
+    assert re.findall("<h2>(.*)</h2>", page) == ["9:16", "1:1"]
+    assert "&lt;img src=x&gt; &amp; co.mp4" in page and "<img src=x>" not in page
+    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    pictures = [link.split(",")[1] for link in links if not link.startswith("#")]
+    assert len(pictures) == 8
+    assert {Image.open(io.BytesIO(base64.b64decode(each))).format for each in pictures} == {"JPEG"}
+    assert "Overall" in page and not re.search(r"\bnan\b", re.sub('base64,[^"]*', "", page))
