@@ -58,6 +58,14 @@ class Image:
         )
         return Image(tuple(planes), self.format)
 
+    def every_row(self, step: int) -> "Image":
+        """A view of one row in `step`, which makes shrinking that much cheaper."""
+        if step < 2:
+            return self
+        width, height = self.size
+        whole = self.crop(0, 0, width, height // (2 * step) * 2 * step)
+        return Image(tuple(plane[step // 2 :: step] for plane in whole.planes), self.format)
+
     def paste(self, other: "Image", x: int = 0, y: int = 0) -> None:
         for target, plane in zip(self.crop(x, y, *other.size).planes, other.planes, strict=True):
             target[:] = plane

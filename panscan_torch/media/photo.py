@@ -28,7 +28,6 @@ _SAVING: dict[str, dict[str, Any]] = {
     "webp": {"format": "WEBP", "quality": 95},
 }
 _SAVING["jpeg"] = _SAVING["jpg"]
-PHOTO_TYPES = tuple(_SAVING)
 
 
 def is_photo(path: Path) -> bool:
@@ -71,8 +70,8 @@ class PhotoWriter:
     encoder = "Pillow"
     lost: tuple[str, ...] = ()
 
-    def __init__(self, path: Path, source: Path, kind: str) -> None:
-        self._path, self._source, self._saving = path, source, _SAVING[kind]
+    def __init__(self, path: Path, source: Path) -> None:
+        self._path, self._source, self._saving = path, source, _SAVING[path.suffix.lower()[1:]]
 
     def write(self, frame: Frame) -> None:
         import PIL.Image

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..timecodes import is_timecode, to_frames
 from .borders import find_picture
 from .colour import Colour
-from .container import fingerprint, open_container, packet_time, packets
+from .container import clock_can_jump, fingerprint, open_container, packet_time, packets
 from .damage import is_cut_short
 from .decode import Decoder
 from .geometry import Geometry
@@ -69,6 +69,7 @@ def describe(decoder: Decoder, first: av.VideoFrame) -> Video:
         time_base=decoder.time_base,
         first_pts=first.pts or 0,
         duration=duration if duration > 0 else None,
+        states_length=not clock_can_jump(container),
         stored_size=(first.width, first.height),
         codec=stream.codec_context.name,
         interlaced=first.interlaced_frame,

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import BinaryIO, Self
@@ -41,7 +42,7 @@ class Reader(ExitStack):
         self._salvage, self._threads = salvage, threads
         self._decoder: Decoder | None = None
         self._reformatter = VideoReformatter()
-        self._early: list[av.Packet] = []
+        self._early: deque[av.Packet] = deque(maxlen=256)  # a pipe's latest side packets
         self.decoder_name = "Pillow"
 
     def __enter__(self) -> Self:
@@ -108,7 +109,6 @@ class Reader(ExitStack):
         decoder.listeners.append(self._early.append)
         frames = decoder.frames()
         first = next(frames)
-        decoder.listeners.clear()
         self._decoder, self._decoded = decoder, itertools.chain([first], frames)
         self.video = describe(decoder, first)
         self.decoder_name = self.video.codec
@@ -154,10 +154,28 @@ class SideStreams:
         if not self._pipe:
             return Feed.from_container(self.container, streams)
         feed = Feed(streams)
+
+        def offer(packet: av.Packet) -> None:
+            own = av.Packet(bytes(packet))  # each feed's user changes its packets
+            own.stream, own.time_base = packet.stream, packet.time_base
+            own.pts, own.dts, own.duration = packet.pts, packet.dts, packet.duration
+            own.is_keyframe = packet.is_keyframe
+            feed.offer(own)
+
         for packet in self._early:
-            feed.offer(packet)
-        self._pipe.listeners.append(feed.offer)
+            offer(packet)
+        self._pipe.listeners.append(offer)
         return feed
+
+    def sound_decoder(self, stream: av.AudioStream) -> av.AudioCodecContext:
+        """A decoder that no other feed's user shares."""
+        shared = stream.codec_context
+        if not self._pipe:
+            return shared
+        own = av.CodecContext.create(shared.codec)
+        assert isinstance(own, av.AudioCodecContext)
+        own.extradata, own.layout, own.sample_rate = shared.extradata, shared.layout, shared.rate
+        return own
 
 
 def _has_nvdec(video: Video, gpu: int | None) -> bool:

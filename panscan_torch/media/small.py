@@ -15,7 +15,9 @@ _SMOOTH = Interpolation.AREA | Interpolation.FULL_CHR_H_INT
 class RgbScaler:
     """Image to (H, W, 3) uint8 of `size` (width, height). `bars=False` shows the picture only."""
 
-    def __init__(self, video: Video, size: tuple[int, int] | None = None, *, bars: bool = True):
+    def __init__(
+        self, video: Video, size: tuple[int, int] | None = None, *, bars: bool = True
+    ) -> None:
         self._geometry, self._colour = video.geometry, video.colour
         self._rect = (0, 0, video.geometry.width, video.geometry.height) if bars else video.picture
         self._size = video.geometry.stored_size(*(size or self._rect[2:]))
@@ -27,11 +29,7 @@ class RgbScaler:
         w, h = min(even(w), image.size[0] - x), min(even(h), image.size[1] - y)
         image = image.crop(x, y, w // 2 * 2, h // 2 * 2)
         # Two source rows for each small one are enough against aliasing, and cost far less.
-        step = max(1, h // (2 * self._size[1]))
-        if step > 1:
-            image = image.crop(0, 0, w // 2 * 2, h // (2 * step) * 2 * step)
-            image = Image(tuple(plane[step // 2 :: step] for plane in image.planes), image.format)
-        frame = image.frame()
+        frame = image.every_row(h // (2 * self._size[1])).frame()
         self._colour.tag(frame)
         format = "rgb48le" if self._colour.hdr else "rgb24"
         pixels = self._reformatter.reformat(

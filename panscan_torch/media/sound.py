@@ -15,49 +15,41 @@ _LEAD = 0.5  # seconds read ahead, since a packet holds sound from before and af
 
 
 class Timeline:
-    """Turns packets into (channels, n) float32 blocks that follow each other from `start` on.
+    """Turns packets into (n, channels) float32 blocks that follow each other from `start` on."""
 
-    Without a `start` the timeline begins with the first sound.
-    """
-
-    def __init__(self, stream: av.AudioStream, rate: int, layout: str, start: float | None = None):
-        self._stream, self._rate, self._layout = stream, rate, layout
+    def __init__(self, decoder: av.AudioCodecContext, rate: int, layout: str, start: float) -> None:
+        self._decoder, self._rate, self._layout = decoder, rate, layout
         self._channels = av.AudioLayout(layout).nb_channels
         self._resampler: av.AudioResampler | None = None
         self._kind: tuple[str, str, int] | None = None
         self._reached = start  # on the container's clock, counting what the resampler holds
         self._surplus = 0  # samples to drop
-        self.start = start
-        self.unreadable = 0  # packets that were left silent
 
     def blocks(self, packets: Iterable[av.Packet | None]) -> Iterator[np.ndarray]:
         """A None among the packets ends the track."""
         for packet in packets:
             try:
-                frames = self._stream.codec_context.decode(packet)
+                frames = self._decoder.decode(packet)
             except av.FFmpegError:
-                self.unreadable += 1
-                continue
+                continue  # silence takes its place, as in a player
             for frame in frames:
                 yield from self._placed(frame)
             if packet is None:
                 yield from self._resampled(None)
 
     def _placed(self, frame: av.AudioFrame) -> Iterator[np.ndarray]:
-        if self._reached is None:
-            self.start = self._reached = frame.time or 0.0
         late = 0.0 if frame.time is None else frame.time - self._reached
         if abs(late) > _DRIFT or self._kind is None:
             samples = round(late * self._rate)
             self._reached += samples / self._rate
             self._surplus += max(0, -samples)
             for done in range(0, samples, self._rate):
-                yield np.zeros((self._channels, min(self._rate, samples - done)), np.float32)
+                yield np.zeros((min(self._rate, samples - done), self._channels), np.float32)
         self._reached += frame.samples / frame.sample_rate
         kind = frame.format.name, frame.layout.name, frame.sample_rate
         if kind != self._kind:  # broadcasts switch between stereo and surround
             yield from self._resampled(None)
-            self._kind, self._resampler = kind, av.AudioResampler("fltp", self._layout, self._rate)
+            self._kind, self._resampler = kind, av.AudioResampler("flt", self._layout, self._rate)
         frame.pts = None
         yield from self._resampled(frame)
 
@@ -66,10 +58,7 @@ class Timeline:
             dropped = min(self._surplus, result.samples)
             self._surplus -= dropped
             if dropped < result.samples:
-                planes = [
-                    np.frombuffer(plane, np.float32, result.samples) for plane in result.planes
-                ]
-                yield np.stack(planes)[:, dropped:]
+                yield result.to_ndarray().reshape(-1, self._channels)[dropped:]
 
 
 class Listener:
@@ -82,7 +71,7 @@ class Listener:
         stream = max(tracks, key=is_default)
         self._feed = side.feed([stream])
         self._origin, self._start, self._rate = reader.video.start, start, rate
-        self._timeline = Timeline(stream, rate, "mono", self._origin + start)
+        self._timeline = Timeline(side.sound_decoder(stream), rate, "mono", self._origin + start)
         self._blocks: list[np.ndarray] = [np.zeros(0, np.float32)]
         self._given = self._owed = 0
         for _ in self._feed.until(self._origin + start - _LEAD):
@@ -91,7 +80,7 @@ class Listener:
     def until(self, time: float) -> np.ndarray:
         """The samples from the last call up to `time`, with silence where there are none."""
         packets = self._feed.until(self._origin + time + _LEAD)
-        self._blocks += [block[0] for block in self._timeline.blocks(packets)]
+        self._blocks += [block[:, 0] for block in self._timeline.blocks(packets)]
         held = np.concatenate(self._blocks)
         # Silence that stood in for late sound has taken that sound's place.
         held, self._owed = held[self._owed :], max(0, self._owed - len(held))

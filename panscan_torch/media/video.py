@@ -34,6 +34,7 @@ class Video:
     time_base: Fraction
     first_pts: int = 0
     duration: float | None = None  # seconds, as the header has it
+    states_length: bool = True  # False where the duration is a guess
     stored_size: tuple[int, int] = (0, 0)  # of the first frame
     codec: str = ""
     interlaced: bool = False

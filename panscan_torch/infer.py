@@ -1,0 +1,54 @@
+"""Reframe a video or a photograph.
+
+python -m panscan_torch.infer video=talk.mp4
+python -m panscan_torch.infer video=match.mp4 aspect=[9:16,1:1] size=1080 +content=sport
+python -m panscan_torch.infer video=talk.mp4 output=null crops=talk.csv preview=look.mp4
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from . import command
+from .pipeline.settings import PIPE, InferSettings
+
+_BAR = "{percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} s of video [{elapsed}<{remaining}]"
+
+
+def infer(settings: InferSettings) -> None:
+    from tqdm import tqdm
+
+    from .pipeline.job import run
+
+    # With `disable=None` the bar shows only on a terminal.
+    endless = "{n:.0f} s of video [{elapsed}]"
+    with tqdm(disable=settings.quiet or None, leave=False, bar_format=endless) as bar:
+
+        def progress(done: float, total: float | None) -> None:
+            if total:
+                bar.total, bar.bar_format = max(total, done), _BAR
+            bar.update(done - bar.n)
+
+        summary = run(settings, None, progress, lambda note: bar.write(f"note: {note}", sys.stderr))
+    if not settings.quiet:
+        print(summary.line(), file=sys.stderr if PIPE in summary.outputs else sys.stdout)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return command.run(InferSettings, infer, __doc__, arguments)
+
+
+def _tune_process() -> None:
+    """Choices that a library must leave to its caller."""
+    # The codecs fill the cores, and torch's idle threads would spin against them.
+    os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) // 4))))
+    sys.setswitchinterval(0.0005)  # the decoder needs the interpreter briefly but often
+    gc.set_threshold(200_000)  # importing torch makes many objects, and no garbage
+
+
+if __name__ == "__main__":
+    _tune_process()
+    status = main()
+    gc.freeze()  # nor is there any to look for on the way out
+    sys.exit(status)

@@ -1,0 +1,242 @@
+"""Carrying sound, subtitles, chapters and tags from the source to an output."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Disposition, Stream
+from av.subtitles.stream import SubtitleStream
+
+from .container import packet_time, picture_stream
+from .formats import Container
+from .sound import Timeline
+
+_PREROLL = 0.1  # seconds of sound before the start, which decoders need to settle
+_STALE_TAGS = {"encoder", "duration", "timecode", "rotate", "vendor_id", "bps", "software"}
+_STALE_TAGS |= {"major_brand", "minor_version", "compatible_brands"}
+_STALE_PREFIXES = ("_statistics", "number_of_", "bps-", "duration-")
+_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
+_AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
+_BITS_PER_CHANNEL = 96_000
+
+
+class Track:
+    """Copies one stream. `origin` is the time on the source's clock that becomes zero."""
+
+    def __init__(self, source: Stream, output: OutputContainer, origin: float) -> None:
+        self._source, self._output, self._origin = source, output, origin
+        self._next: int | None = None
+        self._target = self._add_stream()
+        self._target.metadata.update(fresh_tags(source.metadata))
+        self._target.disposition = source.disposition
+
+    def carry(self, packet: av.Packet, end: float) -> None:
+        time = packet_time(packet)
+        if time is None:
+            return
+        if time + float((packet.duration or 0) * packet.time_base) > self._origin - self._lead():
+            self._carry(packet, time - self._origin, end - self._origin)
+
+    def finish(self) -> None:
+        pass
+
+    def _add_stream(self) -> Stream:
+        return self._output.add_stream_from_template(self._source)
+
+    def _lead(self) -> float:
+        return 0
+
+    def _carry(self, packet: av.Packet, time: float, end: float) -> None:
+        self._mux_cue(
+            packet, time, min(end, time + float((packet.duration or 0) * packet.time_base))
+        )
+
+    def _mux_cue(self, packet: av.Packet, start: float, end: float) -> None:
+        packet.time_base = Fraction(1, 1000)
+        pts = max(round(1000 * start), 0 if self._next is None else self._next)
+        self._mux(packet, pts, max(0, round(1000 * end) - pts))
+        self._next = pts + 1
+
+    def _mux(self, packet: av.Packet, pts: int, duration: int) -> None:
+        packet.pts = packet.dts = pts
+        packet.duration, packet.stream = duration, self._target
+        self._output.mux(packet)
+
+
+class ConvertedText(Track):
+    def __init__(
+        self, source: Stream, output: OutputContainer, origin: float, encoder: str
+    ) -> None:
+        self._encoder = encoder
+        super().__init__(source, output, origin)
+
+    def _add_stream(self) -> Stream:
+        target = self._output.add_stream(self._encoder, time_base=Fraction(1, 1000))
+        assert isinstance(self._source, SubtitleStream) and isinstance(target, SubtitleStream)
+        self._source.codec_context.open(strict=False)  # which makes the header of styles
+        target.codec_context.subtitle_header = self._source.codec_context.subtitle_header
+        return target
+
+    def _carry(self, packet: av.Packet, time: float, end: float) -> None:
+        assert isinstance(self._source, SubtitleStream) and isinstance(self._target, SubtitleStream)
+        try:
+            cue = self._source.decode2(packet)
+        except av.InvalidDataError:
+            return  # not UTF-8, which players cannot show either
+        if cue is not None and len(cue):
+            stop = time + float((packet.duration or 0) * packet.time_base)
+            self._mux_cue(self._target.codec_context.encode_subtitle(cue), time, min(stop, end))
+
+
+class CopiedSound(Track):
+    def _add_stream(self) -> Stream:
+        assert isinstance(self._source, av.AudioStream)
+        target = super()._add_stream()
+        self._rate, self._frame_size = self._source.rate, self._source.codec_context.frame_size
+        target.time_base = Fraction(1, self._rate)
+        self._last: int | None = None
+        return target
+
+    def _lead(self) -> float:
+        # Only MP4 and QuickTime can hide sound that is there to prime the decoder.
+        return _PREROLL if self._output.format.name in ("mp4", "mov") else 0
+
+    def _carry(self, packet: av.Packet, time: float, end: float) -> None:
+        tick = float(packet.time_base) * self._rate
+        pts, duration = round(time * self._rate), round((packet.duration or 0) * tick)
+        if abs(duration - self._frame_size) <= tick:
+            duration = self._frame_size
+        if self._next is not None and abs(pts - self._next) <= 1.5 * tick:
+            pts = self._next  # the source's clock was coarser than a sample
+        if self._last is not None:
+            pts = max(pts, self._last + math.ceil(self._rate / 1000))
+        self._last, self._next = pts, pts + duration
+        packet.time_base = Fraction(1, self._rate)
+        self._mux(packet, pts, duration)
+
+
+class ConvertedSound(Track):
+    def __init__(
+        self, source: Stream, output: OutputContainer, origin: float, encoder: str
+    ) -> None:
+        self._encoder = encoder
+        self._written = 0
+        super().__init__(source, output, origin)
+
+    def finish(self) -> None:
+        assert isinstance(self._target, av.AudioStream)
+        self._encode([None], math.inf)
+        self._output.mux(self._target.encode(None))
+
+    def _add_stream(self) -> Stream:
+        source = self._source
+        assert isinstance(source, av.AudioStream)
+        lossy = self._encoder in ("aac", "libopus")
+        keeps_rate = not lossy or (self._encoder == "aac" and source.rate in _AAC_RATES)
+        self._rate = source.rate if keeps_rate else 48_000
+        self._layout = _LAYOUTS.get(source.channels, source.layout.name)
+        target = self._output.add_stream(self._encoder, self._rate, layout=self._layout)
+        assert isinstance(target, av.AudioStream)
+        if lossy:
+            target.bit_rate = min(_BITS_PER_CHANNEL, 4 * self._rate) * source.channels
+        elif self._encoder == "flac":
+            target.format = av.AudioFormat("s16" if source.format.bytes <= 2 else "s32")
+        self._timeline = Timeline(source.codec_context, self._rate, self._layout, self._origin)
+        return target
+
+    def _lead(self) -> float:
+        return _PREROLL
+
+    def _carry(self, packet: av.Packet, time: float, end: float) -> None:
+        self._encode([packet], end)
+
+    def _encode(self, packets: Iterable[av.Packet | None], end: float) -> None:
+        assert isinstance(self._target, av.AudioStream)
+        for block in self._timeline.blocks(packets):
+            if end < math.inf:
+                block = block[: max(0, round(end * self._rate) - self._written)]
+            if block.size:
+                frame = av.AudioFrame.from_ndarray(block.reshape(1, -1), "flt", self._layout)
+                frame.sample_rate, frame.pts = self._rate, self._written
+                frame.time_base = Fraction(1, self._rate)
+                self._written += frame.samples
+                self._output.mux(self._target.encode(frame))
+
+
+def add_tracks(
+    source: InputContainer, output: OutputContainer, container: Container, origin: float
+) -> tuple[dict[int, Track], list[str]]:
+    """The tracks that are carried, by their index in the source, and the names of the rest."""
+    tracks, lost = {}, []
+    picture = picture_stream(source, "")
+    for stream in source.streams:
+        if stream is picture or _is_carried_as_tags(stream):
+            continue
+        if stream.type == "attachment" and container.name == "mkv":
+            output.add_stream_from_template(stream)
+        elif track := _track(stream, output, container, origin):
+            tracks[stream.index] = track
+        else:
+            lost.append(_name(stream))
+    return tracks, lost
+
+
+def _track(stream: Stream, output: OutputContainer, kind: Container, origin: float) -> Track | None:
+    if not stream.codec_context:
+        return None
+    codec = stream.codec_context.codec
+    if isinstance(stream, av.AudioStream) and stream.rate and stream.channels:
+        if codec.canonical_name in kind.sound:
+            return CopiedSound(stream, output, origin)
+        encoder = kind.lossless_encoder if codec.lossless and not codec.lossy else None
+        if stream.channels in _LAYOUTS or encoder == "pcm_s24le":
+            return ConvertedSound(stream, output, origin, encoder or kind.sound_encoder)
+    if stream.type == "subtitle":
+        if codec.canonical_name in kind.subtitles:
+            return Track(stream, output, origin)
+        if codec.text_sub and kind.subtitle_encoder:
+            return ConvertedText(stream, output, origin, kind.subtitle_encoder)
+    return None
+
+
+def _is_carried_as_tags(stream: Stream) -> bool:
+    """Timecode and chapter tracks, which the muxer makes anew, and a DVD's navigation."""
+    if stream.type != "data":
+        return False
+    count = len(stream.container.chapters())
+    chapters = stream.name == "bin_data" and 0 < stream.frames <= count + 1 and count > 0
+    return "timecode" in stream.metadata or chapters or stream.name == "dvd_nav_packet"
+
+
+def _name(stream: Stream) -> str:
+    if stream.disposition & Disposition.attached_pic:
+        return "cover art"
+    kind = {"audio": "sound", "subtitle": "subtitle", "video": "second picture"}
+    codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
+    details = [codec or stream.metadata.get("handler_name", "").strip(), stream.language]
+    details = [each for each in details if each and each != "und"]
+    name = f"{kind.get(stream.type, stream.type)} track {stream.index}"
+    return f"{name} ({', '.join(map(str, details))})" if details else name
+
+
+def fresh_tags(tags: dict[str, str]) -> dict[str, str]:
+    """Without those that describe the source's own encoding."""
+    return {
+        key: value
+        for key, value in tags.items()
+        if key.lower() not in _STALE_TAGS and not key.lower().startswith(_STALE_PREFIXES)
+    }
+
+
+def chapters_within(source: InputContainer, origin: float, end: float) -> list[Any]:
+    chapters = []
+    for chapter in source.chapters():
+        tick = float(chapter["time_base"] or 0)
+        start, stop = max(chapter["start"] * tick, origin), min(chapter["end"] * tick, end)
+        if stop > start:
+            span = {"start": round(1000 * (start - origin)), "end": round(1000 * (stop - origin))}
+            chapters.append({**chapter, **span, "time_base": Fraction(1, 1000)})
+    return chapters

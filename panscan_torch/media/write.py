@@ -1,0 +1,128 @@
+"""Writing a video: new pictures at the source's times, with its other tracks beside them."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.video.reformatter import VideoReformatter
+
+from ..errors import OutputError
+from ..files import writing
+from ..timecodes import is_drop_frame, to_frames, to_timecode
+from .container import picture_stream
+from .encoders import Encoding, add_video_stream
+from .formats import Container, open_output
+from .read import Reader
+from .tracks import add_tracks, chapters_within, fresh_tags
+from .video import Frame, Video
+
+_PRIMING = 0.1  # seconds; sound that starts less than this before the picture is encoder delay
+
+
+class VideoWriter:
+    """`first` is the first frame that will be written, and `end` where a part of a video stops."""
+
+    def __init__(
+        self,
+        target: Path | BinaryIO,
+        reader: Reader,
+        container: Container,
+        encoding: Encoding,
+        size: tuple[int, int],
+        first: Frame,
+        end: float = math.inf,
+    ) -> None:
+        self._video = video = reader.video
+        self._name = target if isinstance(target, Path) else "standard output"
+        self._end = video.start + end
+        self._durations: dict[int, int] = {}
+        self._reformatter = VideoReformatter()
+        self.encoder = encoding.encoder
+        with ExitStack() as stack, self._failures():
+            side = reader.side_streams(stack)
+            self._output = output = open_output(target, container)
+            stack.callback(self._abandon)
+            self._origin = first.pts - _lead_of_sound(side.container, video, first)
+            origin = float(self._origin * video.time_base)
+            format = encoding.pixel_format(video.format, video.colour)
+            self._stream = add_video_stream(
+                output, encoding, size, format, video.colour, video.rate, video.time_base
+            )
+            self._stream.metadata.update(fresh_tags(picture_stream(side.container, "").metadata))
+            self._tracks, lost = add_tracks(side.container, output, container, origin)
+            output.metadata.update(fresh_tags(side.container.metadata))
+            chapters = chapters_within(side.container, origin, self._end)
+            if container.chapters:
+                output.set_chapters(chapters)
+                self._keep_timecode(first)
+            else:
+                lost += ["chapters"] * bool(chapters) + ["timecode"] * bool(video.timecode)
+            self.lost = (*lost, *video.extras)
+            output.start_encoding()
+            self._feed = side.feed([side.container.streams[index] for index in self._tracks])
+            self._open = stack.pop_all()
+
+    def write(self, frame: Frame) -> None:
+        picture, format = frame.image.frame(), self._stream.pix_fmt
+        self._video.colour.tag(picture)
+        with self._failures():
+            picture = self._reformatter.reformat(picture, format=format, threads=1)
+            picture.pts, picture.time_base = frame.pts - self._origin, self._video.time_base
+            self._durations[picture.pts] = frame.duration
+            self._encode(picture)
+            self._carry_until(self._video.start + frame.time)
+
+    def finish(self) -> None:
+        with self._failures():
+            self._encode(None)
+            self._carry_until(self._end)
+            for track in self._tracks.values():
+                track.finish()
+            self._output.close()
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _encode(self, picture: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = self._durations.pop(
+                packet.pts or 0, 0
+            )  # the last frame needs its own
+            self._output.mux(packet)
+
+    def _carry_until(self, time: float) -> None:
+        for packet in self._feed.until(time):
+            self._tracks[packet.stream_index].carry(packet, self._end)
+
+    def _keep_timecode(self, first: Frame) -> None:
+        timecode, rate = self._video.timecode, self._video.rate
+        if timecode:
+            frames = to_frames(timecode, rate) + round(first.time * rate)
+            self._stream.metadata["timecode"] = to_timecode(frames, rate, is_drop_frame(timecode))
+
+    def _abandon(self) -> None:
+        with suppress(av.FFmpegError, OSError):
+            self._output.close()
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            with writing(self._name):
+                yield
+        except av.FFmpegError as error:
+            cause = f"cannot be written with {self.encoder}: {error.strerror}"
+            raise OutputError(f"{self._name}: {cause}") from error
+
+
+def _lead_of_sound(source: av.container.InputContainer, video: Video, first: Frame) -> int:
+    """The ticks by which a whole video's sound starts before its picture."""
+    starts = [
+        float(each.start_time * each.time_base)
+        for each in source.streams.audio
+        if each.start_time is not None and each.time_base
+    ]
+    lead = video.start - min(starts, default=video.start)
+    return round(lead / video.time_base) if first.number == 0 and lead > _PRIMING else 0

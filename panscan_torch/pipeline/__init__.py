@@ -1,0 +1,1 @@
+"""The stages joined, chunk by chunk, in bounded memory."""

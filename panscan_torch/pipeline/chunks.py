@@ -1,0 +1,59 @@
+"""Reading a video a chunk at a time: whole frames to render, and small ones to analyse."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..media.small import LumaSampler, RgbScaler
+from ..media.sound import Listener
+from ..media.video import Frame, Video
+
+if TYPE_CHECKING:
+    from ..footage import Footage, Intake
+
+
+@dataclass
+class Chunk:
+    times: list[float] = field(default_factory=list)
+    luma: list[np.ndarray] = field(default_factory=list)
+    rgb: list[np.ndarray] = field(default_factory=list)
+    sound: np.ndarray | None = None
+
+    def footage(self, intake: "Intake") -> "Footage":
+        import torch
+
+        from ..footage import Footage
+
+        width, height = intake.rgb_size
+        rgb = np.stack(self.rgb) if self.rgb else np.zeros((0, height, width, 3), np.uint8)
+        return Footage(
+            torch.tensor(self.times, dtype=torch.float64),
+            torch.from_numpy(np.stack(self.luma)),
+            torch.from_numpy(rgb),
+            None if self.sound is None else torch.from_numpy(self.sound),
+        )
+
+
+def chunks(
+    frames: Iterable[Frame], video: Video, intake: "Intake", listener: Listener | None, length: int
+) -> Iterator[Chunk]:
+    luma, rgb = LumaSampler(video, intake.luma_size), RgbScaler(video, intake.rgb_size, bars=False)
+    chunk, previous = Chunk(), None
+
+    def finished(chunk: Chunk) -> Chunk:
+        chunk.sound = listener.until(chunk.times[-1] + 1 / float(video.rate)) if listener else None
+        return chunk
+
+    for frame in frames:
+        chunk.times.append(frame.time)
+        chunk.luma.append(luma(frame.image))
+        if intake.samples(frame.time, previous):
+            chunk.rgb.append(rgb(frame.image))
+        previous = frame.time
+        if len(chunk.times) == length:
+            yield finished(chunk)
+            chunk = Chunk()
+    if chunk.times:
+        yield finished(chunk)

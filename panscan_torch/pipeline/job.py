@@ -1,0 +1,253 @@
+"""One video, from its settings to its files. Jobs print nothing, and may run side by side."""
+
+import itertools
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from ..errors import InputError, PanScanError, SettingError
+from ..files import Outputs
+from ..media.probe import probe
+from ..media.read import Reader
+from ..media.sound import Listener
+from ..media.video import Frame, Video
+from ..render.compose import Composer
+from . import stages
+from .backlog import Backlog
+from .chunks import chunks
+from .outlet import codec_threads, open_writer, output_size
+from .pipe import Pipe
+from .saved import saved_path, span_of
+from .settings import PIPE, InferSettings
+from .span import requested_span
+from .summary import Summary, Tally
+from .targets import Targets
+from .threads import Crew, Stopped
+
+if TYPE_CHECKING:
+    import torch
+
+    from ..croppath import CropPath, Source
+    from ..model import Model
+    from ..render.preview import RelevanceLog
+
+Progress = Callable[[float, float | None], None]  # seconds of video done, and in all if known
+
+_HEAD_START = 6.0  # seconds of video, which would have to wait for their boxes anyway
+_PIECES = 256  # are joined, since each small tensor costs more than its numbers
+
+
+def run(
+    settings: InferSettings,
+    model: "Model | None" = None,
+    progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Summary:
+    """`notify` hears what cannot be carried, before the work starts. Setting `cancel` stops it."""
+    return Job(settings, model, progress, notify, cancel).run()
+
+
+class Job:
+    def __init__(
+        self,
+        settings: InferSettings,
+        model: "Model | None" = None,
+        progress: Progress | None = None,
+        notify: Callable[[str], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self._settings, self._model = settings.for_stream(), model
+        self._progress, self._notify = progress, notify
+        self._crew, self._open = Crew(cancel), ExitStack()
+        self._summary = Summary()
+        self._tally = Tally(self._summary)
+        self._relevance: RelevanceLog | None = None
+        self._pieces: list[list[CropPath]] | None = None
+        self._length: float | None = None
+        self._gpu: int | None = None
+        self.paths: list[CropPath] = []  # one for each aspect, if they were kept
+        self.videos: list[Path] = []  # likewise, those that were written
+
+    def run(self, path: "CropPath | None" = None, keep_paths: bool = False) -> Summary:
+        """Render `path` if one is given, and plan otherwise."""
+        settings, summary, began = self._settings, self._summary, time.perf_counter()
+        inputs = [settings.video, settings.from_crops, settings.directions, settings.boxes]
+        outputs = Outputs(overwrite=settings.overwrite, inputs=[*inputs, settings.checkpoint])
+        try:
+            # The threads end first, then the files that they used are closed, then renamed.
+            with outputs, self._open, self._crew:
+                self._video = video = self._probe()
+                path = saved_path(settings, video, path)
+                aspects = settings.aspect if path is None else [path.aspect]
+                targets = Targets(settings, video, aspects, outputs)
+                self._pieces = [] if keep_paths or targets.need_paths else None
+                if path is None:
+                    self._plan(targets)
+                else:
+                    self._render(path, targets)
+                self._open.close()
+                self.paths = _joined(self._pieces or [])
+                targets.write_rest(self.paths, self._relevance, self._model)
+                self._crew.check()
+        except Stopped:
+            raise PanScanError(f"{settings.video}: cancelled") from None
+        summary.outputs, summary.stages = targets.names, dict(self._crew.seconds)
+        self.videos = targets.names[: len(targets.videos)]
+        summary.seconds = time.perf_counter() - began
+        return summary
+
+    def _probe(self) -> Video:
+        settings = self._settings
+        if settings.video is None:
+            raise SettingError("which video? Name it with video=FILE; --help lists the keys")
+        if settings.video != PIPE:
+            with self._crew.timing("probe"):
+                return probe(settings.video, salvage=settings.salvage, bars=settings.bars != "keep")
+        if sys.stdin.isatty():
+            raise InputError("standard input: is a terminal; pipe a stream in")
+        self._stream = self._reader(cast(BinaryIO, Pipe(sys.stdin.fileno(), self._crew)))
+        return self._stream.video
+
+    def _plan(self, targets: Targets) -> None:
+        settings, video, crew = self._settings, self._video, self._crew
+        start, end = requested_span(settings, video)
+        if self._model or settings.may_use_cuda():
+            self._load_model()  # the device picks the decoder, which so gets no head start
+        reader = self._reader(video) if video.path else self._stream
+        first, frames = self._peek(reader.frames(start, end))
+        limit = 1e6 * settings.memory if video.path else math.inf
+        if video.path and not self._model:
+            frames = stages.HeadStart(crew, iter(frames), _HEAD_START, 0.6 * limit)
+        model = self._load_model()
+        from ..planner import Planner
+
+        if settings.preview:
+            from ..render.preview import RelevanceLog
+
+            self._relevance = RelevanceLog()
+        planner = Planner(model, settings, video.source, first.number, self._relevance)
+        if not video.path and planner.delay == math.inf:
+            raise SettingError("a stream cannot wait for whole shots, as these settings would")
+        self._length = min(end, video.duration) - first.time if video.duration else None
+        outlets = self._outlets(targets, reader, video.source, settings.aspect, first, end)
+        backlog = None
+        if outlets:
+            # Frames that are sure not to fit are not worth holding at all.
+            needed = (planner.delay + 1) * video.rate * first.image.nbytes
+            limit = 0 if limit < needed < math.inf else limit
+            backlog = Backlog(crew, limit, lambda time: self._reader(video).frames(time, end))
+            frames = map(backlog.keep, frames)
+        rate, listener = planner.intake.sound_rate, None
+        if rate and video.sound_channels:
+            listener = Listener(reader, self._open, rate, first.time)
+        length = planner.intake.chunk_frames
+        if isinstance(settings.lookahead, int) and not video.path:
+            length = max(1, min(length, settings.lookahead // 6))
+        small = chunks(frames, video, planner.intake, listener, length)
+        stages.analyse(crew, small, planner, self._watch, backlog, outlets)
+        if (start, end) == (0, math.inf):
+            planner.check_directions()
+        self._summary.decoded_twice = bool(backlog and backlog.overflowed)
+        self._note_damage(reader)
+
+    def _render(self, path: "CropPath", targets: Targets) -> None:
+        video, crew = self._video, self._crew
+        if not targets.videos:
+            return self._watch([path])
+        if self._settings.may_use_cuda():
+            from ..model import find_device
+
+            self._choose_gpu(find_device(self._settings.device))
+        start, end = span_of(path, video)
+        reader = self._reader(video)
+        first, frames = self._peek(reader.frames(start))
+        if first.number > path.first_frame:  # the file's times were off
+            first, frames = self._peek((reader := self._reader(video)).frames())
+        first, frames = self._peek(each for each in frames if each.number >= path.first_frame)
+        self._length = float(path.times[-1] - path.times[0])
+        outlets = self._outlets(targets, reader, path.source, [path.aspect], first, end)
+        ahead = stages.read_ahead(crew, itertools.islice(frames, len(path)))
+        if missing := stages.render(crew, ahead, [path], outlets, self._watch):
+            name = self._settings.from_crops or "the path"
+            raise InputError(f"{name}: goes on for {missing} frames after the end of {video.name}")
+        for _ in ahead:  # lets its thread end
+            pass
+        stages.finish(crew, outlets)
+        self._note_damage(reader)
+
+    def _load_model(self) -> "Model":
+        with self._crew.timing("start"):
+            from ..model import Model
+
+            self._model = self._model or Model.load(self._settings)
+        self._summary.device = str(self._model.device)
+        self._choose_gpu(self._model.device)
+        return self._model
+
+    def _choose_gpu(self, device: "torch.device") -> None:
+        self._gpu = (
+            (device.index or 0) if self._settings.hardware and device.type == "cuda" else None
+        )
+
+    def _reader(self, origin: Video | BinaryIO) -> Reader:
+        threads, salvage = codec_threads(self._settings), self._settings.salvage
+        reader = Reader(origin, salvage=salvage, threads=threads, gpu=self._gpu)
+        self._summary.decoder = self._open.enter_context(reader).decoder_name
+        return reader
+
+    def _peek(self, frames: Iterator[Frame]) -> tuple[Frame, Iterable[Frame]]:
+        first = next(frames, None)
+        if first is None:
+            raise InputError(f"{self._video.name}: has no frame in the part that was asked for")
+        return first, itertools.chain([first], frames)
+
+    def _outlets(
+        self,
+        targets: Targets,
+        reader: Reader,
+        source: "Source",
+        aspects: Sequence[Fraction],
+        first: Frame,
+        end: float,
+    ) -> list[stages.Outlet]:
+        settings, outlets = self._settings, list[stages.Outlet]()
+        sizes = [output_size(source, aspect, settings) for aspect in aspects]
+        for file, size in zip(targets.videos, sizes, strict=False):
+            writer = open_writer(file, reader, settings, size, first, end, self._gpu)
+            self._open.callback(writer.close)
+            pad = None if settings.pad == "blur" else settings.pad
+            outlets.append((Composer(self._video, size, pad), writer))
+            self._summary.encoders.append(writer.encoder)
+            if writer.lost and len(outlets) == 1:
+                self._note(f"{self._video.name}: not carried over: {'; '.join(writer.lost)}")
+        return outlets
+
+    def _watch(self, pieces: list["CropPath"]) -> None:
+        if len(pieces[0]):
+            self._tally.add(pieces[0])
+            if self._pieces is not None:
+                self._pieces.append(pieces)
+                if len(self._pieces) > _PIECES:
+                    self._pieces = [_joined(self._pieces)]
+        if self._progress:
+            self._progress(self._summary.duration, self._length)
+
+    def _note(self, note: str) -> None:
+        self._summary.notes.append(note)
+        if self._notify:
+            self._notify(note)
+
+    def _note_damage(self, reader: Reader) -> None:
+        if reader.damage:
+            self._note(f"{reader.damage}; what could be decoded was kept")
+
+
+def _joined(pieces: list[list["CropPath"]]) -> list["CropPath"]:
+    return [own[0].join(own) for own in zip(*pieces, strict=True)]

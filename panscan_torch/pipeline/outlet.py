@@ -1,0 +1,88 @@
+"""What each output gets: its size, its codec and its writer."""
+
+import os
+import sys
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import OutputError, SettingError
+from ..media.encoders import Encoding
+from ..media.formats import Container
+from ..media.hardware import on_hardware
+from ..media.image import even
+from ..media.photo import PhotoWriter
+from ..media.read import Reader
+from ..media.video import Frame, Video
+from ..media.write import VideoWriter
+from .names import container_of
+from .settings import PIPE, RenderSettings
+
+if TYPE_CHECKING:
+    from ..croppath import CropPath, Source
+
+Framing = tuple[list[list[float]], bool]  # a frame's panes, and whether they are stacked
+
+_MOST_THREADS = 8  # each holds frames, and more would break the memory limits on a large machine
+
+
+def codec_threads(settings: RenderSettings) -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return settings.threads or min(cores, _MOST_THREADS)
+
+
+def output_size(source: "Source", aspect: Fraction, settings: RenderSettings) -> tuple[int, int]:
+    from ..croppath import largest_window
+
+    size = settings.size
+    if size is None:
+        return largest_window(source.picture, aspect)
+    if isinstance(size, int):
+        return even(size * max(aspect, 1)), even(size / min(aspect, Fraction(1)))
+    if abs(size[0] / size[1] / aspect - 1) > 0.01 + 2 / min(size):
+        raise SettingError(
+            f"size={size[0]}x{size[1]} is not {aspect.numerator}:{aspect.denominator}; "
+            f"set aspect={size[0]}:{size[1]}, or give the shorter side alone, size={min(size)}"
+        )
+    return size
+
+
+def framings(path: "CropPath") -> Iterator[Framing]:
+    from ..croppath import Layout
+
+    return zip(path.panes.tolist(), (path.layouts == Layout.STACK).tolist(), strict=True)
+
+
+def open_writer(
+    file: Path,
+    reader: Reader,
+    settings: RenderSettings,
+    size: tuple[int, int],
+    first: Frame,
+    end: float,
+    gpu: int | None,
+) -> VideoWriter | PhotoWriter:
+    video = reader.video
+    if video.is_photo and video.path:
+        return PhotoWriter(file, video.path)
+    container = container_of(file, settings)
+    # Half as many again as cores is x264's own rule, as its threads wait for each other.
+    threads = settings.threads or codec_threads(settings) * 3 // 2
+    codec = _codec(video, container, settings)
+    keyframes = round(2 * video.rate) if file == PIPE else None  # so that a player can join
+    software = Encoding(codec, settings.crf, settings.preset, threads, file == PIPE, keyframes)
+    target = sys.stdout.buffer if file == PIPE else file
+    encoding = on_hardware(software, gpu, video.format, video.colour)
+    if encoding != software:
+        try:
+            return VideoWriter(target, reader, container, encoding, size, first, end)
+        except OutputError:
+            pass  # its sessions are all taken, or the size is beyond it
+    return VideoWriter(target, reader, container, software, size, first, end)
+
+
+def _codec(video: Video, container: Container, settings: RenderSettings) -> str:
+    if settings.codec != "auto":
+        return settings.codec
+    return "hevc" if video.colour.hdr and "hevc" in container.video else container.video[0]

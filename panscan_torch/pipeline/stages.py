@@ -1,0 +1,141 @@
+"""Decoding, analysis and encoding at once, each in its own thread."""
+
+import itertools
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from ..media.video import Frame
+from .backlog import Backlog
+from .chunks import Chunk
+from .outlet import Framing, framings
+from .threads import Channel, Crew
+
+if TYPE_CHECKING:
+    from ..croppath import CropPath
+    from ..planner import Planner
+    from ..render.compose import Composer
+
+
+class Writer(Protocol):
+    def write(self, frame: Frame) -> None: ...
+    def finish(self) -> None: ...
+
+
+Outlet = tuple["Composer", Writer]
+Watcher = Callable[[list["CropPath"]], None]  # is told of each piece, one for each aspect
+
+
+class HeadStart:
+    """Decodes the first frames while torch and the model load."""
+
+    def __init__(self, crew: Crew, frames: Iterator[Frame], seconds: float, limit: float) -> None:
+        self._frames, self._early = frames, deque[Frame]()
+        self._enough = threading.Event()
+
+        def read() -> None:
+            held = 0
+            for frame in crew.timed("decode", frames):
+                self._early.append(frame)
+                held += frame.image.nbytes
+                span = frame.time - self._early[0].time
+                if self._enough.is_set() or held > limit or span >= seconds:
+                    return
+
+        self._crew, self._thread = crew, crew.start("head-start", read)
+
+    def __iter__(self) -> Iterator[Frame]:
+        self._enough.set()
+        self._crew.wait(self._thread)
+        self._crew.check()
+        while self._early:
+            yield self._early.popleft()
+        yield from self._frames
+
+
+def analyse(
+    crew: Crew,
+    chunks: Iterable[Chunk],
+    planner: "Planner",
+    watch: Watcher,
+    backlog: Backlog | None = None,
+    outlets: Sequence[Outlet] = (),
+) -> None:
+    """Plan in the calling thread and, given the backlog that `chunks` fill, render."""
+    to_analyse: Channel[Chunk] = Channel(crew, 1 if backlog else 4)
+    to_render: Channel[list[CropPath]] = Channel(crew, 1)
+
+    def read() -> None:
+        for chunk in crew.timed("decode", chunks):
+            if backlog:
+                backlog.count_chunks(1)
+            to_analyse.put(chunk)
+        to_analyse.close()
+
+    def write(backlog: Backlog) -> None:
+        for pieces in to_render:
+            numbers = itertools.count(pieces[0].first_frame)
+            render(crew, map(backlog.take, numbers), pieces, outlets, watch)
+            if not len(pieces[0]):
+                watch(pieces)  # a sign of life while a long shot is undecided
+            backlog.count_chunks(-1)
+        finish(crew, outlets)
+
+    crew.start("decode", read)
+    writer = crew.start("encode", lambda: write(backlog)) if backlog else None
+    hand_on = to_render.put if writer else watch
+    for chunk in to_analyse:
+        with crew.timing("analyse"):
+            pieces = planner.push(chunk.footage(planner.intake))
+        hand_on(pieces)
+    with crew.timing("analyse"):
+        pieces = planner.flush()
+    hand_on(pieces)
+    if writer:
+        to_render.close()
+        crew.wait(writer)
+
+
+def render(
+    crew: Crew,
+    frames: Iterator[Frame],
+    paths: Sequence["CropPath"],
+    outlets: Sequence[Outlet],
+    watch: Watcher,
+) -> int:
+    """Write as many frames as the paths have, and return how many of them `frames` lacked."""
+    step = max(1, math.ceil(paths[0].source.rate))  # a whole shot may be an hour's worth
+    for start in range(0, len(paths[0]), step):
+        pieces = [path[start : start + step] for path in paths]
+        rows: list[tuple[Framing, ...]] = list(zip(*map(framings, pieces), strict=True))
+        for done, row in enumerate(rows, start):
+            crew.check()
+            if (frame := next(frames, None)) is None:
+                return len(paths[0]) - done
+            for (compose, writer), framing in zip(outlets, row, strict=True):
+                with crew.timing("crop"):
+                    image = compose(frame.image, *framing)
+                with crew.timing("encode"):
+                    writer.write(frame._replace(image=image))
+        watch(pieces)
+    return 0
+
+
+def read_ahead(crew: Crew, frames: Iterable[Frame]) -> Iterator[Frame]:
+    channel: Channel[Frame] = Channel(crew, 4)
+
+    def read() -> None:
+        for frame in crew.timed("decode", frames):
+            channel.put(frame)
+        channel.close()
+
+    crew.start("decode", read)
+    return iter(channel)
+
+
+def finish(crew: Crew, outlets: Sequence[Outlet]) -> None:
+    with crew.timing("encode"):
+        for _, writer in outlets:
+            writer.finish()

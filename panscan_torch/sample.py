@@ -1,0 +1,93 @@
+"""Write a short generated clip to try the other commands on.
+
+python -m panscan_torch.sample
+python -m panscan_torch.sample +content=sport    # a small labelled set, in labels/sport/
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import command
+from . import options as parse
+from .files import Outputs, atomic, writing
+from .options import option
+from .settings import CONTENTS
+
+if TYPE_CHECKING:
+    from .media.scene import Scene
+
+_LABELLED_CLIPS, _LABELLED_FRAMES = 3, 4
+
+
+@dataclass(frozen=True)
+class SampleSettings:
+    output: Path = option(Path("sample.mp4"), parse.path, "The clip to write.")
+    seconds: float = option(8, parse.number(1, 3600), "Its length.")
+    height: int = option(720, parse.integer(90, 2160), "Its height; it is 16:9.")
+    seed: int = option(0, parse.integer(0, 2**32), "Picks the scenery and the subject's way.")
+    content: str | None = option(
+        None,
+        parse.optional(parse.choice(*CONTENTS)),
+        "Write a labelled set for this preset instead, where train looks for it.",
+    )
+    labels: Path | None = option(
+        None, parse.optional(parse.path), "Write a labelled set in this folder instead."
+    )
+    overwrite: bool = option(False, parse.flag, "Replace existing clips.")
+
+
+def write_sample(
+    path: Path, *, seed: int = 0, seconds: float = 8, height: int = 720, overwrite: bool = False
+) -> "Scene":
+    """Write the clip, and return its scene, which knows the subject's `boxes` and the `cut`."""
+    from .media.scene import Scene
+
+    with atomic(path, overwrite=overwrite) as temporary:
+        scene = Scene(seed, seconds, height)
+        scene.write(temporary)
+    return scene
+
+
+def write_labelled_set(folder: Path, settings: SampleSettings) -> None:
+    import torch
+
+    from .media.scene import Scene
+    from .training.labels import open_clip
+
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    seeds = range(settings.seed + 1, settings.seed + 1 + _LABELLED_CLIPS)
+    scenes = {folder / f"sample-{seed}.mp4": Scene(seed, 4, 360) for seed in seeds}
+    with Outputs(overwrite=settings.overwrite) as outputs:
+        for temporary, scene in [(outputs.claim(name), each) for name, each in scenes.items()]:
+            scene.write(temporary)
+    for name, scene in scenes.items():
+        clip = open_clip(folder, name, settings.content)
+        for step in range(_LABELLED_FRAMES):
+            frame = (2 * step + 1) * len(scene.boxes) // (2 * _LABELLED_FRAMES)
+            subject, near = (torch.from_numpy(scene.mask(frame, reach)) for reach in (1, 1.8))
+            clip.save_paint(frame, subject, ~near)
+
+
+def sample(settings: SampleSettings) -> None:
+    if settings.content or settings.labels:
+        from .training.settings import LABELS
+
+        folder = settings.labels or LABELS / (settings.content or "")
+        write_labelled_set(folder, settings)
+        print(f"{folder}: {_LABELLED_CLIPS} clips, with {_LABELLED_FRAMES} painted frames each")
+        return
+    keys = {key: getattr(settings, key) for key in ("seed", "seconds", "height", "overwrite")}
+    write_sample(settings.output, **keys)
+    print(f"{settings.output}: {settings.seconds:g} s, with a pan, a cut and sound")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return command.run(SampleSettings, sample, __doc__, arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
