@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -17,11 +19,11 @@ from ..media.container import fingerprint
 from ..settings import CONTENTS
 from ..tables import read_table
 from .paint import encode_paint
+from .settings import GENERAL, LabelledSet
 
 FORMAT_VERSION = 1
 RECORD = "clip.json"
 KINDS = ("paint", "masks", "fixations.csv", "boxes.csv")  # where a clip has several, the first
-GENERAL = "general"
 _IMAGES = {".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
 
 
@@ -38,6 +40,10 @@ class Clip:
     @property
     def kind(self) -> str:
         return _kind(self.folder) or "paint"
+
+    @property
+    def is_labelled(self) -> bool:
+        return _kind(self.folder) is not None
 
     def paint_file(self, frame: int) -> Path:
         """The frame's image, under whatever name it was saved; it need not exist."""
@@ -82,6 +88,26 @@ def find_clips(folders: Sequence[Path], videos: Path | None = None) -> list[Clip
                 found[Path(folder).resolve()] = Path(os.path.abspath(folder))  # noqa: PTH100
     contents = _manifest(videos)
     return [_clip(folder, videos, contents) for folder in sorted(found.values())]
+
+
+def require_clips(where: LabelledSet, content: str | None) -> list[Clip]:
+    """The clips that a command's keys name. An empty folder is an error that says what to do."""
+    for folder in where.folders(content):
+        if not any(_kind(Path(each)) for each, _, _ in os.walk(folder, followlinks=True)):
+            keys = [f"+content={content}"] * bool(content) + [f"labels={folder}"] * bool(
+                where.labels
+            )
+            raise InputError(
+                f"{folder}: no labels here yet. Paint ten frames of a video with\n"
+                f"  python -m panscan_torch.label {shlex.join(['video=YOUR.mp4', *keys])}"
+            )
+    clips = find_clips(where.folders(content), where.videos)
+    firm = [clip for clip in clips if clip.kind != "boxes.csv"]
+    if where.with_boxes or len(firm) in (0, len(clips)):
+        return clips
+    left_out = f"{len(clips) - len(firm)} clip(s) labelled only by boxes"
+    print(f"Leaving out {left_out}; with_boxes=true counts them.", file=sys.stderr)
+    return firm
 
 
 def frame_images(folder: Path) -> dict[int, Path]:

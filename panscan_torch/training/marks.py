@@ -67,7 +67,8 @@ def _paint(folder: Path, size: tuple[int, int]) -> Marks:
         [Regions.from_mask(colour, frame) for colour in read_paint(file, size)]
         for frame, file in frame_images(folder).items()
     ]
-    return Marks(folder, *(Regions.join(colour) for colour in zip(*frames, strict=True)))
+    red, blue = map(Regions.join, zip(*frames, strict=True))
+    return Marks(folder, red, blue)
 
 
 def _masks(folder: Path, size: tuple[int, int]) -> Marks:

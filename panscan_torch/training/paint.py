@@ -27,6 +27,16 @@ def read_paint(file: Path, size: tuple[int, int]) -> Tensor:
         raise InputError(f"{file}: {cause}") from None
 
 
+def has_both_colours(file: Path, size: tuple[int, int]) -> bool:
+    """Whether an image is paint. An object mask is grey, or seldom both red and blue."""
+    image = _open(file, size)
+    try:
+        painted = split_paint(image)
+    except ValueError:
+        return False
+    return bool(painted.flatten(1).any(1).all())
+
+
 def split_paint(image: Image.Image) -> Tensor:
     """(2, H, W) bool. Soft edges end at half of their colour's strength."""
     rgba = image.convert("RGBA")
@@ -76,9 +86,11 @@ def read_mask(file: Path, size: tuple[int, int]) -> Tensor:
 
 def _open(file: Path, size: tuple[int, int]) -> Image.Image:
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            with Image.open(file, formats=("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")) as stored:
-                image = ImageOps.exif_transpose(stored)
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(file, formats=("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")) as stored,
+        ):
+            image = ImageOps.exif_transpose(stored)
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         raise InputError(f"{file}: has too many pixels for a label") from None
     except (OSError, SyntaxError, ValueError) as error:

@@ -1,0 +1,123 @@
+"""One run of `train`: check the fit on held-out labels, then fit on all of them and save."""
+
+import itertools
+import shlex
+from pathlib import Path
+
+import torch
+
+from ..command import as_typed
+from ..cues.catalogue import CUES
+from ..errors import InputError, OutputError, SettingError
+from ..files import atomic, writing
+from ..model import Model
+from ..options import choice
+from ..resources import CHECKPOINTS
+from ..scorer import LogLinear, checkpoint
+from ..settings import PlanSettings
+from .data import LabelData
+from .fit import PRIOR_FROM_ZERO, PRIOR_NEAR_START, FullBatches, fit
+from .labels import Clip
+from .objective import assess, frame_count, with_cues
+from .settings import TrainSettings, proxy_folder
+
+
+def train(settings: TrainSettings, clips: list[Clip]) -> Path:
+    """Train on `clips`, print how it went, and return the new checkpoint."""
+    start = _start(settings)
+    priors = PRIOR_FROM_ZERO if settings.start == "zero" else PRIOR_NEAR_START
+    prior = settings.prior or priors[start.recipe.published]
+    _refuse_shipped(settings.output or settings.resume or settings.runs)
+    folder = _run_folder(settings)
+    output = settings.output or folder / "scorer.safetensors"
+    replace = settings.overwrite or (settings.resume is not None and not settings.output)
+
+    def fitted(data: FullBatches, name: str) -> LogLinear:
+        machine, seed, aspect = settings.trainer, settings.seed, settings.aspect
+        return fit(
+            start, data, prior, machine=machine, seed=seed, aspect=aspect, folder=folder / name
+        )
+
+    try:
+        with atomic(output, overwrite=replace) as temporary:
+            data = _data(settings, clips, start)
+            figures = _validate(settings, data, start, fitted(data, "validation"))
+            everything = data.training + data.validation
+            notes = {
+                "clips": len(clips),
+                "frames": frame_count(everything),
+                "prior": prior,
+                "seed": settings.seed,
+                "validation": figures,
+            }
+            checkpoint.save(fitted(FullBatches(everything), "final"), temporary, notes)
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    print(f"Trained on all {notes['frames']} frames; logs are in {folder}. Use it with:")
+    overlays = {"+content": settings.content, "+method": settings.method, "checkpoint": output}
+    keys = [f"{key}={value}" for key, value in overlays.items() if value]
+    print(f"  python -m panscan_torch.infer video=YOUR.mp4 {shlex.join(keys)}")
+    return output
+
+
+def _start(settings: TrainSettings) -> LogLinear:
+    shipped = PlanSettings(
+        content=settings.content,
+        method=settings.method,
+        checkpoint=settings.checkpoint,
+        device="cpu",
+    )
+    layer = Model.load(shipped).scorer
+    if not isinstance(layer, LogLinear):  # TEMPORARY
+        from ..cues.recipe import PAPER, Recipe
+
+        layer = LogLinear(PAPER if settings.method else Recipe())
+    if settings.start == "zero":
+        layer = LogLinear(layer.recipe)
+    try:
+        return with_cues(layer, [choice(*CUES)(cue) for cue in settings.cues or layer.recipe.cues])
+    except ValueError as error:
+        raise SettingError(f"cues={as_typed(settings.cues)}: {error}") from None
+
+
+def _data(settings: TrainSettings, clips: list[Clip], start: LogLinear) -> LabelData:
+    on_gpu = settings.trainer.accelerator != "cpu" and torch.cuda.is_available()
+    # A copy, as the model moves its scorer to its device.
+    model = Model(with_cues(start, start.recipe.cues), "cuda" if on_gpu else "cpu")
+    data = LabelData(clips, model, proxy_folder(settings.cache), settings.frames, settings.seed)
+    data.setup()
+    return data
+
+
+def _validate(
+    settings: TrainSettings, data: LabelData, start: LogLinear, trained: LogLinear
+) -> dict[str, dict[str, float]]:
+    if not data.validation:
+        print("Not validated: that takes two labelled frames or more.")
+        return {}
+    before, after = (assess(layer, data.validation, settings.aspect) for layer in (start, trained))
+    print(f"Trained on {frame_count(data.training)} frames and validated on {data.held_out}.")
+    print(f"{'':8}{'loss':>8}{'recall at ' + as_typed(settings.aspect):>18}")
+    for name, figures in ("before", before), ("after", after):
+        print(f"{name:8}{figures['loss']:8.4f}{figures['recall']:17.1f}%")
+    if after["loss"] > before["loss"]:
+        print("Training made it worse there: paint more frames, or raise prior=.")
+    return {"before": before, "after": after}
+
+
+def _run_folder(settings: TrainSettings) -> Path:
+    if settings.resume:
+        if not (settings.resume / "validation").is_dir():
+            raise InputError(f"{settings.resume}: not the folder of a run, such as runs/sport-1")
+        return settings.resume
+    names = (f"{settings.content or 'default'}-{number}" for number in itertools.count(1))
+    folder = next(settings.runs / name for name in names if not (settings.runs / name).exists())
+    with writing(folder):
+        folder.mkdir(parents=True)
+    return folder
+
+
+def _refuse_shipped(path: Path) -> None:
+    if path.resolve().is_relative_to(CHECKPOINTS.resolve()):
+        raise OutputError(f"{path}: lies among the shipped checkpoints, which are never replaced")

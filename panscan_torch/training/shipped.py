@@ -1,0 +1,84 @@
+"""Train a full set of scorers from zero: one for each content type, and a default.
+
+    python -m panscan_torch.training.shipped labels=[FOOTAGE/labelled,data/model_labels] \\
+        videos=FOOTAGE output=new_checkpoints +method=paper
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .. import command
+from .. import options as parse
+from ..options import option
+from ..settings import CONTENTS
+from .settings import LabelledSet, proxy_folder
+
+if TYPE_CHECKING:
+    from ..cues import Recipe
+    from ..scorer import LogLinear
+    from .objective import Examples
+
+
+@dataclass(frozen=True)
+class ShippedSettings(LabelledSet):
+    output: Path = option(Path("runs/scorers"), parse.path, "The folder to write them to.")
+    method: str | None = option(
+        None, parse.optional(parse.choice("paper")), "paper: five channels."
+    )
+    frames: int | None = option(
+        None, parse.optional(parse.integer(1)), "Of each clip; null: 10 for the paper, else 20."
+    )
+    overwrite: bool = option(False, parse.flag, "Replace the scorers in the output folder.")
+
+
+def fit_scorers(
+    recipe: "Recipe", clips: Sequence[tuple[str, "Examples"]]
+) -> dict[str, "LogLinear"]:
+    """By name, from each clip's content type and examples.
+
+    The paper trains on each type alone. Otherwise a type's scorer is the default one, adapted.
+    """
+    from ..scorer import LogLinear
+    from .fit import PRIOR_FROM_ZERO, PRIOR_NEAR_START, fit
+
+    zero, weak = LogLinear(recipe), PRIOR_FROM_ZERO[recipe.published]
+    scorers = {"default": fit(zero, [examples for _, examples in clips], weak)}
+    start, prior = (
+        (zero, weak) if recipe.published else (scorers["default"], PRIOR_NEAR_START[False])
+    )
+    for content in CONTENTS:
+        if own := [examples for kind, examples in clips if kind == content]:
+            scorers[content] = fit(start, own, prior)
+    return scorers
+
+
+def _build(settings: ShippedSettings) -> None:
+    from ..cues.recipe import PAPER, Recipe
+    from ..files import Outputs, writing
+    from ..model import Model, find_device
+    from ..scorer import LogLinear, checkpoint
+    from .data import LabelledClip
+    from .labels import require_clips
+
+    recipe = PAPER if settings.method else Recipe()
+    frames = settings.frames or (10 if settings.method else 20)
+    model, cache = Model(LogLinear(recipe), find_device("auto")), proxy_folder(None)
+    clips = require_clips(settings, None)
+    with writing(settings.output):
+        settings.output.mkdir(parents=True, exist_ok=True)
+    with Outputs(overwrite=settings.overwrite) as outputs:
+        names = ["default", *(c for c in CONTENTS if any(clip.content == c for clip in clips))]
+        files = {name: outputs.claim(settings.output / f"{name}.safetensors") for name in names}
+        examples = [LabelledClip(clip, frames).examples(model, cache) for clip in clips]
+        kinds = [clip.content for clip in clips]
+        for name, layer in fit_scorers(recipe, list(zip(kinds, examples, strict=True))).items():
+            used = [clip.name for clip in clips if name in ("default", clip.content)]
+            checkpoint.save(layer, files[name], {"clips": used})
+            print(f"{settings.output / name}.safetensors: {len(used)} clips")
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(ShippedSettings, _build, __doc__, None))
