@@ -1,0 +1,98 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import pytest
+import torch
+
+from panscan_torch.batching.merging import MergingModel
+from panscan_torch.croppath import Box, Source
+from panscan_torch.cues.analysis import analyse
+from panscan_torch.model import Model
+from panscan_torch.planner import plan_evidence
+from panscan_torch.scorer import WeightedSum
+from panscan_torch.settings import PlanSettings, Weights
+
+
+def all_at_once(model, calls):
+    """The futures of `calls`, which all queue while the device is kept busy."""
+    busy = threading.Event()
+
+    def occupy(tensor):
+        busy.set()
+        while len(model._waiting) < len(calls):
+            time.sleep(0.001)
+        return tensor
+
+    with ThreadPoolExecutor(len(calls) + 1) as pool:
+        pool.submit(model.run, occupy, torch.zeros(1))
+        busy.wait()
+        return [pool.submit(model.run, function, x, **keys) for function, x, keys in calls]
+
+
+@pytest.fixture
+def model():
+    return MergingModel(WeightedSum(Weights()))
+
+
+def test_only_like_calls_are_merged_and_each_gets_its_own_rows(model):
+    shapes = []
+
+    def scale(x, by):
+        shapes.append(tuple(x.shape))
+        return x * by
+
+    inputs = [
+        (torch.rand(2, 3), 2),
+        (torch.rand(5, 3), 2),
+        (torch.rand(1, 4), 2),
+        (torch.rand(3, 3), 9),
+    ]
+    futures = all_at_once(model, [(scale, x, {"by": by}) for x, by in inputs])
+    assert sorted(shapes) == [(1, 4), (3, 3), (7, 3)]
+    assert all(torch.equal(f.result(), x * by) for f, (x, by) in zip(futures, inputs, strict=True))
+
+
+def test_one_videos_error_spares_the_others(model):
+    def positive(x):
+        if (x < 0).any():
+            raise ValueError("negative")
+        return x
+
+    good, bad = all_at_once(model, [(positive, torch.tensor([n]), {}) for n in (1, -1)])
+    assert good.result().tolist() == [1]
+    assert isinstance(bad.exception(), ValueError)
+
+
+def test_running_out_of_memory_shrinks_the_batch_for_good(model):
+    sizes = []
+
+    def greedy(x):
+        sizes.append(len(x))
+        if len(x) > 3:
+            raise torch.OutOfMemoryError
+        return x + 1
+
+    for _ in range(2):
+        assert model.run(greedy, torch.arange(8)).tolist() == list(range(1, 9))
+    assert sizes == [8, 4] + [2] * 8
+
+
+def test_videos_planned_together_get_the_paths_that_they_get_alone(device):
+    settings = PlanSettings()
+    scorer = Model.load(PlanSettings(device="cpu")).scorer
+    source = Source(160, 90, Box(0, 0, 160, 90), Fraction(12))
+
+    def boxes(model, speed):
+        frames = torch.full((24, 90, 160, 3), 60, dtype=torch.uint8)
+        for number, frame in enumerate(frames):
+            frame[30:60, 5 + number * speed :][:, :20] = 240
+        evidence = analyse(model, frames, torch.arange(24, dtype=torch.float64) / 12)
+        return plan_evidence(model, settings, source, evidence)[0].boxes
+
+    shared = MergingModel(scorer, device)
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(boxes, [shared] * 3, [1, 3, 5]))
+    for merged, speed in zip(together, [1, 3, 5], strict=True):
+        assert torch.equal(merged, boxes(Model(scorer, device), speed))
