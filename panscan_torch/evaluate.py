@@ -1,0 +1,44 @@
+"""Measure recall, padding and steadiness on labelled clips.
+
+python -m panscan_torch.evaluate labels=labels/sport max_zoom=1
+python -m panscan_torch.evaluate labels=labels tables=true aspect=[4:3,9:16]
+python -m panscan_torch.evaluate videos=DHF1K chosen=annotations aspect=1:3
+"""
+
+import sys
+from collections.abc import Sequence
+
+from . import command
+from .errors import SettingError
+from .training.settings import EvaluateSettings, proxy_folder
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return command.run(EvaluateSettings, _evaluate, __doc__, arguments)
+
+
+def _evaluate(settings: EvaluateSettings) -> None:
+    given = [key for key in ("tables", "crops", "baseline", "checkpoint") if getattr(settings, key)]
+    if given[1:] or (settings.tables and settings.chosen):
+        raise SettingError(f"{given[0]}= and {[*given, 'chosen'][1]}= exclude each other")
+    if settings.aspect[1:] and not settings.tables:
+        raise SettingError("aspect: give one at a time, except with tables=true")
+
+    from .training.evaluation import report_agreement, report_figures
+    from .training.labels import require_clips
+
+    if settings.chosen:
+        report_agreement(settings)
+    elif settings.tables:
+        from .training.experiments import run_experiments
+        from .training.paper_tables import tables
+
+        clips = require_clips(settings, settings.content)
+        results = run_experiments(clips, settings, proxy_folder(None))
+        print("\n".join(tables(results, aspect) for aspect in settings.aspect), end="")
+    else:
+        report_figures(require_clips(settings, settings.content), settings)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

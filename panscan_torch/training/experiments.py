@@ -1,0 +1,162 @@
+"""The experiments of the paper's §7 on any labelled set, with training and test videos disjoint."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from statistics import median
+
+import torch
+from tqdm import tqdm
+
+from ..croppath import CropPath
+from ..cues.analysis import Evidence, resized
+from ..cues.recipe import PAPER
+from ..errors import InputError
+from ..model import Model, find_device
+from ..planner import plan_evidence
+from ..quality.figures import Figures, measure
+from ..quality.recall import centre_box, recall_by_frame
+from ..quality.seams import carve, kept_mask
+from ..scorer import LogLinear, Scorer, WeightedSum
+from ..settings import PlanSettings, Weights
+from .data import LabelledClip, whole_evidence
+from .fit import PRIOR_FROM_ZERO, fit
+from .labels import Clip
+from .objective import Examples, channels_for, with_cues
+
+FRAMES = 10  # labelled frames of each clip that are trained on, as in the paper
+LOOKAHEADS = (0, 3, 30, 300)
+CENTRE_ZOOMS = {"centre": 1, "centre, 10%": 1.1, "centre, 30%": 1.3, "fully padded": torch.inf}
+UNTRAINED = {"OF": Weights(0, 1), "S": Weights(1, 0), "OF+S": Weights(1, 1)}
+TRAINED = {
+    "A": ("appearance",),
+    "OF": ("flow",),
+    "S": ("saliency",),
+    "S+OF": ("saliency", "flow"),
+    "S+OF+A": PAPER.cues,
+}
+FULL, INDEPENDENT = "trained S+OF+A", "trained S+OF+A (all)"
+_SAME_SHAPE = 0.05  # a clip this near the target aspect has nothing to lose
+_CARVED_SCALE = 4  # pixels to a cell of the cue maps
+
+
+@dataclass(frozen=True)
+class Result:
+    aspect: Fraction
+    content: str
+    clip: str
+    row: str
+    zoom: bool
+    figures: Figures  # those of `measure`, and "median", the median recall over frames
+
+
+def run_experiments(clips: Sequence[Clip], settings: PlanSettings, cache: Path) -> list[Result]:
+    """Every row of the tables for every clip, at each of `settings.aspect`."""
+    model = Model(LogLinear(PAPER), find_device(settings.device))
+    labelled = [LabelledClip(clip, FRAMES) for clip in clips]
+    folds = Folds(labelled, [each.examples(model, cache) for each in _progress(labelled, "cues")])
+    results: list[Result] = []
+    for each in _progress(labelled, "searching"):
+        picture = each.source.picture
+        aspects = [a for a in settings.aspect if abs(picture.w / picture.h / a - 1) > _SAME_SHAPE]
+        if aspects:
+            own = replace(settings, aspect=tuple(aspects), method="paper", lookahead=None)
+            results += _Trial(each, model, own, cache).results(folds)
+    return results
+
+
+class Folds:
+    """Each content type's videos alternate between two halves, and a half trains for the other."""
+
+    def __init__(self, clips: Sequence[LabelledClip], examples: Sequence[Examples]) -> None:
+        self._examples = list(zip(clips, examples, strict=True))
+        self._scorers: dict[tuple[str | None, int, tuple[str, ...]], LogLinear] = {}
+        self._half: dict[str, int] = {}
+        for each in sorted(clips, key=lambda each: each.clip.content):
+            self._half.setdefault(each.video.fingerprint, len(self._half) % 2)
+        if len(self._half) < 2:
+            raise InputError(f"{clips[0].clip.folder}: the tables need a second labelled video")
+
+    def scorer_for(self, clip: LabelledClip, cues: tuple[str, ...], by_content: bool) -> LogLinear:
+        """Trained without `clip`; on all types if no other video is of its type."""
+        half, content = self._half[clip.video.fingerprint], clip.clip.content
+        others: dict[str | None, list[Examples]] = defaultdict(list)
+        for each, examples in self._examples:
+            if self._half[each.video.fingerprint] != half:
+                others[None].append(examples)
+                others[each.clip.content].append(examples)
+        key = content if by_content and content in others else None, half, cues
+        if key not in self._scorers:
+            channels = channels_for(cues, PAPER)
+            data = [Examples(maps[:, channels], labels) for maps, labels in others[key[0]]]
+            self._scorers[key] = fit(with_cues(LogLinear(PAPER), cues), data, PRIOR_FROM_ZERO[True])
+        return self._scorers[key]
+
+
+class _Trial:
+    """One clip, analysed once and searched with every scorer."""
+
+    def __init__(
+        self, clip: LabelledClip, model: Model, settings: PlanSettings, cache: Path
+    ) -> None:
+        self._clip, self._model, self._settings, self._cache = clip, model, settings, cache
+        self._evidence: Evidence = whole_evidence(clip.video, model)
+        clip.marks.check_length(len(self._evidence.times))
+
+    def results(self, folds: Folds) -> Iterator[Result]:
+        scorers: dict[str, Scorer] = {
+            f"untrained {name}": WeightedSum(weights, True) for name, weights in UNTRAINED.items()
+        }
+        for name, cues in TRAINED.items():
+            scorers[f"trained {name}"] = folds.scorer_for(self._clip, cues, by_content=True)
+        scorers[INDEPENDENT] = folds.scorer_for(self._clip, PAPER.cues, by_content=False)
+        panning = replace(self._settings, max_zoom=1)
+        for row, scorer in scorers.items():
+            yield from self._searched(row, False, scorer, panning)
+            yield from self._searched(row, True, scorer, self._settings)
+        for frames in LOOKAHEADS:
+            early = replace(panning, lookahead=frames)
+            yield from self._searched(f"lookahead {frames}", False, scorers[FULL], early)
+        for aspect in self._settings.aspect:
+            yield self._carved(aspect)
+            yield from self._centred(aspect)
+
+    def _searched(
+        self, row: str, zoom: bool, scorer: Scorer, settings: PlanSettings
+    ) -> Iterator[Result]:
+        maps = self._evidence.maps[:, channels_for(scorer.recipe.cues, PAPER)]
+        model, evidence = Model(scorer, self._model.device), replace(self._evidence, maps=maps)
+        for path in plan_evidence(model, settings, self._clip.source, evidence):
+            yield self._scored(row, zoom, path)
+
+    def _centred(self, aspect: Fraction) -> Iterator[Result]:
+        source, count = self._clip.source, len(self._evidence.times)
+        for row, zoom in CENTRE_ZOOMS.items():
+            boxes = torch.tensor([centre_box(source.picture, aspect, zoom)], dtype=torch.float64)
+            path = CropPath.from_boxes(boxes.expand(count, 4), source, aspect)
+            yield from (self._scored(row, each, path) for each in {True, zoom != 1})
+
+    def _carved(self, aspect: Fraction) -> Result:
+        clip = self._clip
+        proxies, picture = clip.proxies(self._model, self._cache), clip.source.picture
+        excerpts = (proxies.read(range(frame, frame + 1)) for frame in clip.frames)
+        h, w = (_CARVED_SCALE * side for side in self._evidence.maps.shape[2:])
+        images = resized(torch.cat([each.frames for each in excerpts if each]), (w, h))
+        window = centre_box(picture, aspect)
+        _, origin = carve(images, round(w * window.w / picture.w), round(h * window.h / picture.h))
+        red = torch.stack([clip.marks.important.coverage(n, picture, (h, w)) for n in clip.frames])
+        recalls = 100 * (red * kept_mask(origin, h, w)).sum((1, 2)) / red.sum((1, 2))
+        figures = {"recall": float(recalls.nanmean()), "median": float(recalls.nanquantile(0.5))}
+        return Result(aspect, clip.clip.content, clip.clip.name, "seam carving", False, figures)
+
+    def _scored(self, row: str, zoom: bool, path: CropPath) -> Result:
+        clip, important = self._clip.clip, self._clip.marks.important
+        middle = 100 * median(recall_by_frame(path, important).tolist())
+        figures = measure(path, important) | {"median": middle}
+        return Result(path.aspect, clip.content, clip.name, row, zoom, figures)
+
+
+def _progress(clips: list[LabelledClip], doing: str) -> Iterator[LabelledClip]:
+    yield from tqdm(clips, doing, unit="clip", leave=False, disable=None)
