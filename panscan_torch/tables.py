@@ -44,7 +44,7 @@ class Table:
             try:
                 values.append(blank if not cell and blank is not None else self._number(cell))
             except ValueError as cause:
-                raise self.error(row, f"{name} is '{cell[:40]}', {cause}") from None
+                raise self.error(row, f"{name} is {cell[:40]!r}, {cause}") from None
         return values
 
     def whole_numbers(self, name: str, blank: int | None = None) -> list[int]:

@@ -124,9 +124,9 @@ def _fact(table: Table, name: str, parse: Callable[[str], T]) -> T | None:
         try:
             value = parse(cell.lower())
         except (ValueError, ArithmeticError):
-            raise table.error(cells.index(cell), f"'{cell[:40]}' is no valid {name}") from None
+            raise table.error(cells.index(cell), f"{cell[:40]!r} is no valid {name}") from None
         if found is not None and value != found:
-            raise table.error(cells.index(cell), f"{name} is '{cell}', unlike on the rows above")
+            raise table.error(cells.index(cell), f"{name} is {cell!r}, unlike on the rows above")
         found = value
     return found
 
@@ -203,7 +203,7 @@ def _layouts(table: Table) -> Tensor:
     names = [cell.upper() or "CROP" for cell in table.texts("layout")]
     for row, name in enumerate(names):
         if name not in Layout.__members__:
-            raise table.error(row, f"layout is '{name.lower()[:40]}', not crop, stack or whole")
+            raise table.error(row, f"layout is {name.lower()[:40]!r}, not crop, stack or whole")
     return torch.tensor([Layout[name].value for name in names])
 
 

@@ -1,10 +1,13 @@
 """Small drawings of a path on its frames, for the preview and the report."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from ..croppath import Box, CropPath, Layout
-from ..export.keyframes import magnification, pane_areas
+from ..media.image import Rect
+from .layout import places
 
 _OUTLINES = ("#ffd400", "#2fd6ff")  # of the first pane and the second
 _HEAT = (255, 48, 32)
@@ -35,19 +38,18 @@ def result(
     frame: Image.Image, covers: Box, path: CropPath, row: int, size: tuple[int, int]
 ) -> Image.Image:
     """What the output shows of `frame`, at `size`, with blurred picture as padding."""
-    boxes = _panes(path, row)
-    canvas = Image.new("RGB", size)
-    areas = pane_areas(size, len(boxes) > 1)
-    for pane, (corners, area) in enumerate(zip(_corners(frame, covers, boxes), areas, strict=True)):
-        box = path.panes[row, pane : pane + 1]
-        x, y, w, h = map(round, area.tolist())
-        fitted = (box[0, 2:] * magnification(box, area)).minimum(area[2:]).round().clamp(min=1)
-        width, height = fitted.long().tolist()
-        part = frame.resize((width, height), Image.Resampling.BILINEAR, corners)
-        if part.size != (w, h):
-            blurred = part.resize((16, 16)).filter(ImageFilter.GaussianBlur(2))
-            canvas.paste(blurred.point(lambda level: level * 0.6).resize((w, h)), (x, y))
-        canvas.paste(part, (x + (w - width) // 2, y + (h - height) // 2))
+    panes = _panes(path, row)
+    boxes, spots = zip(*places(panes, len(panes) > 1, size), strict=True)
+    parts = [
+        frame.resize(spot[2:], Image.Resampling.BILINEAR, corners)
+        for corners, spot in zip(_corners(frame, covers, boxes), spots, strict=True)
+    ]
+    if parts[0].size == size:
+        return parts[0]
+    blurred = parts[0].resize((16, 16)).filter(ImageFilter.GaussianBlur(2))
+    canvas = blurred.point(lambda level: level * 0.6).resize(size)
+    for part, spot in zip(parts, spots, strict=True):
+        canvas.paste(part, spot[:2])
     return canvas
 
 
@@ -64,7 +66,7 @@ def _panes(path: CropPath, row: int) -> list[Box]:
 
 
 def _corners(
-    frame: Image.Image, covers: Box, boxes: list[Box]
+    frame: Image.Image, covers: Box, boxes: Sequence[Rect]
 ) -> list[tuple[float, float, float, float]]:
     def across(x: float) -> float:
         return min(max((x - covers.x) / covers.w, 0), 1) * frame.width

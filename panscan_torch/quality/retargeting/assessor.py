@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...errors import CheckpointError
 from ...model import Model
+from ...settings import PlanSettings
 from .criteria import paper_features
 from .faults import SUBJECTS, faults
 from .lines import find_lines
@@ -66,8 +67,7 @@ class Assessor:
         lab = to_lab(pixels.to(device))
         energy = self.model.importance(batch)[0] if importance is None else importance
         energy = resize(energy[None].float(), size)[0].to(device)
-        blank = lambda _: dict.fromkeys(SUBJECTS, lab[:1] * 0)  # noqa: E731 TEMPORARY
-        maps = {} if self.paper else getattr(self.model, "subjects", blank)(batch)
+        maps = {} if self.paper else self._subjects(batch)
         return Original(
             lab=lab,
             energy=energy / energy.max().clamp(min=1e-12),
@@ -94,6 +94,11 @@ class Assessor:
             raise CheckpointError(f"{self._file}: weighs the unknown feature '{name}'")
         padding = 100 * float(pair.padding.float().mean())
         return Assessment(*self.coefficients.scores(features), padding, features)
+
+    def _subjects(self, batch: Tensor) -> dict[str, Tensor]:
+        """What the network sees, and plain saliency, which speaks for scenes with no subject."""
+        plain = Model.load(PlanSettings(scorer="untrained", device=str(self.model.device)))
+        return self.model.subjects(batch) | {"salient": plain.importance(batch).sqrt()}
 
     def _load(self) -> Coefficients:
         coefficients = Coefficients.load(self._file) if self._file else PUBLISHED

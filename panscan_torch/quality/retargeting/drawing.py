@@ -5,7 +5,7 @@ from kornia.color import lab_to_rgb
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from .faults import deformation
+from .deformation import deformation
 from .pair import Pair
 
 _LOST, _BENT = (255, 40, 40), (255, 210, 0)

@@ -11,90 +11,101 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .criteria import line_bows
+from .deformation import deformation, unlike_blocks
 from .pair import Pair
-from .pixels import TINY, box_mean, gradients, length, positions, size_of, weighted_mean
+from .pixels import TINY, length, positions, size_of
 
-SUBJECTS = ("face", "body", "object", "gaze")
+SUBJECTS = ("face", "body", "object", "gaze", "salient")
 _TRACE = 0.003  # share of the picture below which a subject counts for less and less
-_TORN = 4.0  # source pixels per target pixel past which content is removed, not squeezed
+_BLOCKS = (6, 16)  # sides, in pixels
+_AT_WORST = ("squashed", "sheared", "bent", "kinked", "curved")
+_WORST_SHARE = 30  # one part in so many of the picture is its worst
 
 
 def faults(pair: Pair) -> dict[str, Tensor]:
-    original, found = pair.original, pair.match.found
-    contents = {
+    original = pair.original
+    kinds = {
+        "area": torch.ones_like(original.energy),
         "important": original.energy,
         "detail": original.detail / (original.detail.mean() + 1e-4),
+        **{name: original.subjects[name].square() for name in SUBJECTS},
     }
-    contents |= {name: original.subjects[name].square() for name in SUBJECTS}
-    harms = deformation(pair)
-    sliced = (pair.cut_edges + harms.pop("torn")) * found
-    result = {"lost_area": 1 - pair.shown.mean()}
-    for name, content in contents.items():
-        mass, seen = content.mean() + _TRACE, pair.at_origin(content) * found
-        result[f"lost_{name}"] = (content * (1 - pair.shown)).mean() / mass
-        result[f"sliced_{name}"] = (seen * sliced).sum() / (mass * content.numel()).sqrt()
-        for kind, harm in harms.items():
-            result[f"{kind}_{name}"] = (seen * harm).mean() / (seen.mean() + _TRACE)
+    contents = torch.stack([*kinds.values()])
+    by_kind = _losses(pair, contents) | _distortions(pair, contents)
+    result = {
+        f"{harm}_{kind}": value
+        for harm, values in by_kind.items()
+        for kind, value in zip(kinds, values, strict=True)
+    }
     bow, extent = line_bows(pair)
     diagonal = math.hypot(*size_of(original.lab))
     result["bowed_lines"] = (bow.clamp(max=diagonal / 40) * extent).sum() / diagonal**2
-    result["unlike_blocks"] = _unlike_blocks(pair)
-    result["off_centre"] = _off_centre(pair)
-    return result
+    return result | _composition(pair)
 
 
-def deformation(pair: Pair) -> dict[str, Tensor]:
-    """(h, w) maps of each way in which the target is locally not the source."""
-    found = pair.match.found.float()
-    inner = (box_mean(found, 1) > 0.999).float()
-    raw = torch.cat(gradients(pair.match.origin))  # dx/du, dy/du, dx/dv, dy/dv
-    jacobian = raw.clamp(-_TORN, _TORN)
+def _losses(pair: Pair, contents: Tensor) -> dict[str, Tensor]:
+    """Harms that are measured over the source, for each of (C, H, W) `contents`."""
+    harms = {"lost": 1 - pair.shown, **{f"unlike{n}": unlike_blocks(pair, n) for n in _BLOCKS}}
+    return {name: _averaged(harm, contents) for name, harm in harms.items()}
 
-    def around(radius: int, shrink: int = 1) -> Tensor:
-        stack = torch.cat([jacobian * inner, inner[None]])
-        coarse = box_mean(F.avg_pool2d(stack, shrink, ceil_mode=True), radius)
-        smooth = F.interpolate(coarse[None], size_of(inner), mode="bilinear")[0]
-        return smooth[:4] / (smooth[4] + TINY)
 
-    fine, local, wide = around(1), around(2, 3), around(3, 8)
-    a, c, b, d = local
-    # A 2x2 matrix is a similarity plus a reflected one; their ratio is the change of shape.
-    similar, unlike = torch.hypot(a + d, c - b) + TINY, torch.hypot(a - d, c + b)
-    maps = {
-        "squashed": (unlike / similar).clamp(max=1),
-        "shrunk": (1 - (a * d - b * c).clamp(min=1).rsqrt()),
-        "sheared": ((b.abs() + c.abs()) / similar).clamp(max=1),
-        "jagged": (length(fine - local) / similar).clamp(max=1),
-        "bent": (length(local - wide) / similar).clamp(max=1),
-        "torn": ((raw.abs().amax(0) - _TORN) / _TORN).clamp(0, 1) / 2,
+def _distortions(pair: Pair, contents: Tensor) -> dict[str, Tensor]:
+    """Harms that are measured over the target."""
+    seen, harms = pair.at_origin(contents) * pair.match.found, deformation(pair)
+    slices, log_area = pair.cut_edges + harms.pop("torn"), harms.pop("log_area")
+    result = {name: _averaged(harm, seen) for name, harm in harms.items()}
+    result["sliced"] = (seen * slices).sum((1, 2)) / (
+        contents.sum((1, 2)) + _TRACE * contents[0].numel()
+    ).sqrt()
+    peak = _worst(contents) + 0.1
+    result |= {f"worst_{name}": _worst(seen * harms[name]) / peak for name in _AT_WORST}
+
+    share = seen / (seen.sum((1, 2), keepdim=True) + TINY)
+
+    def centred(maps: Tensor) -> Tensor:
+        """(C, N, h, w): (N, h, w) maps less their mean over each content."""
+        return maps - (share.flatten(1) @ maps.flatten(1).T)[..., None, None]
+
+    result["uneven"] = _averaged(centred(log_area[None])[:, 0].abs(), seen)
+    # What is left of the match once the best crop and scale is taken out of it.
+    here, there = centred(positions(size_of(seen), seen.device)), centred(pair.match.origin)
+    weighted = here * share[:, None]
+    slope = (weighted * there).sum((2, 3)) / ((weighted * here).sum((2, 3)) + TINY)
+    astray = length(there - slope[..., None, None] * here) / max(size_of(contents))
+    return result | {"rearranged": _averaged(astray, seen)}
+
+
+def _composition(pair: Pair) -> dict[str, Tensor]:
+    """Places are shares of each picture's own width and height."""
+    energy, found = pair.original.energy, pair.match.found
+
+    def shares(places: Tensor, picture: Tensor) -> Tensor:
+        return (places + 0.5) / places.new_tensor(size_of(picture)[::-1])[:, None, None] - 0.5
+
+    def off_centre(weights: Tensor) -> Tensor:
+        places = shares(positions(size_of(weights), weights.device), weights)
+        return ((places * weights).sum((1, 2)) / (weights.sum() + TINY)).norm()
+
+    here = shares(positions(size_of(found), found.device), found)
+    moves = (shares(pair.match.origin, energy) - here)[:, found]
+    # Without the common shift, or following a subject to one side would count as a fault.
+    moved = (moves - moves.mean(1, keepdim=True)).abs().sum(1) / found.numel()
+    narrowed = energy.shape[1] / found.shape[1] >= energy.shape[0] / found.shape[0]
+    return {
+        "off_centre": (off_centre(pair.at_origin(energy) * found) - off_centre(energy)).clamp(
+            min=0
+        ),
+        "moved_along": moved[0 if narrowed else 1],
+        "moved_across": moved[1 if narrowed else 0],
     }
-    return {name: each * inner for name, each in maps.items()}
 
 
-def _unlike_blocks(pair: Pair, side: int = 8) -> Tensor:
-    """One less the aspect ratio similarity of Zhang et al. (2016), a block's shape and size."""
-    energy = F.avg_pool2d(pair.original.energy[None], side, ceil_mode=True)[0]
-    found = pair.match.found
-    column, row = pair.nearest[:, found] // side
-    block = (row * energy.shape[1] + column).expand(2, -1)
-    places = positions(size_of(found), found.device)[:, found]
-    high, low = (
-        places.new_zeros(2, energy.numel()).scatter_reduce(1, block, each, how, include_self=False)
-        for each, how in ((places + 1, "amax"), (places, "amin"))
-    )
-    wide, tall = (high - low) / side
-    shape = (2 * wide * tall + 1e-6) / (wide.square() + tall.square() + 1e-6)
-    size = torch.exp(-0.3 * ((wide + tall) / 2 - 1).square())
-    return weighted_mean(1 - shape * size, energy.flatten())
+def _averaged(harm: Tensor, contents: Tensor) -> Tensor:
+    return (contents * harm).mean((1, 2)) / (contents.mean((1, 2)) + _TRACE)
 
 
-def _off_centre(pair: Pair) -> Tensor:
-    """How much further from the middle the important content sits than it did."""
-
-    def distance(energy: Tensor) -> Tensor:
-        size = energy.new_tensor(size_of(energy)[::-1])[:, None, None]
-        place = (positions(size_of(energy), energy.device) + 0.5) / size - 0.5
-        return ((place * energy).sum((1, 2)) / (energy.sum() + TINY)).norm()
-
-    energy = pair.original.energy
-    return (distance(pair.at_origin(energy) * pair.match.found) - distance(energy)).clamp(min=0)
+def _worst(maps: Tensor) -> Tensor:
+    """The mean of each map's highest blocks: one ruined spot spoils a picture."""
+    cells = F.avg_pool2d(maps, 8, ceil_mode=True)
+    blocks = F.avg_pool2d(cells, 2, 1) if min(cells.shape[1:]) > 1 else cells
+    return blocks.flatten(1).topk(max(1, blocks[0].numel() // _WORST_SHARE)).values.mean(1)

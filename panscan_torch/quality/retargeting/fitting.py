@@ -1,5 +1,6 @@
 """Fitting the scores to people (Ren and Wu, §3.4 and §4), and measuring the agreement."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -9,8 +10,8 @@ from torch import Tensor
 
 from .scores import BEST, CRITERIA, PUBLISHED, WORST, Coefficients, criterion_features
 
-_POWERS = (0.5, 1.0)
-_RIDGES = (0.03, 0.1, 0.3, 1.0, 3.0)
+_POWERS = (1.0, 1.5, 2.0)
+_RIDGES = (0.03, 0.1, 0.3, 1.0)
 _INNER_FOLDS = 6
 _TYPICAL = 3.5  # the score given to a typical target of a vote, which has no scale of its own
 
@@ -101,19 +102,23 @@ def _fit_faults(judged: Judged, partial: Coefficients) -> Coefficients:
     used = torch.stack([*(fold != each for each in range(_INNER_FOLDS)), fold >= 0]).double()
     choices = list(product(_POWERS, _RIDGES))
     design = torch.stack([-_centred(faults**power, judged) for power, _ in choices])
-    spread = design.square().mean(1, keepdim=True).sqrt().clamp(min=1e-4)
+    if judged.votes:
+        # Votes are spread alike whether a source's targets differ much or little.
+        apart = (design / _spread(design)).square().mean(2).T
+        design = design / group_means(apart, judged.sources).T.sqrt().clamp(min=1e-6)[..., None]
+    spread = _spread(design)
     ridges = torch.tensor([ridge for _, ridge in choices])
     weights = _non_negative_ridge(design / spread, wanted, used, ridges) / spread
     errors = ((weights @ design.mT - wanted).square() * (1 - used)).sum((1, 2))
     best = int(errors.argmin())
     power, chosen = choices[best][0], weights[best, -1]
-    harm = float((faults**power @ chosen).mean())
+    harm = faults**power @ chosen
     if judged.votes:
-        span = BEST - WORST
-        chosen = chosen * -span * torch.tensor((_TYPICAL - WORST) / span).log() / max(harm, 1e-9)
+        typical = -math.log((_TYPICAL - WORST) / (BEST - WORST))
+        chosen = chosen * typical**power / harm.median().clamp(min=1e-12)
     return replace(
         partial,
-        intercept=BEST if judged.votes else float(judged.opinions["overall"].mean()) + harm,
+        intercept=BEST if judged.votes else float((judged.opinions["overall"] + harm).mean()),
         weights={n: round(w, 6) for n, w in zip(names, chosen.tolist(), strict=True) if w > 1e-6},
         power=power,
         saturating=judged.votes,
@@ -124,13 +129,18 @@ def _non_negative_ridge(design: Tensor, wanted: Tensor, used: Tensor, ridges: Te
     """(C, K, F) weights for C designs (N, F), each fitted on K subsets of rows, by FISTA."""
     weighted = design[:, None] * (used / used.sum(1, keepdim=True).clamp(min=1))[..., None]
     gram = weighted.mT @ design[:, None] + ridges[:, None, None, None] * torch.eye(design.shape[2])
-    moment = weighted.mT @ wanted[:, None]
+    gram, moment = gram.float(), (weighted.mT @ wanted[:, None]).float()
     step = 1 / gram.abs().sum(-1, keepdim=True).amax(-2, keepdim=True)
     weights = ahead = torch.zeros_like(moment)
-    for count in range(300):
+    for count in range(200):
         better = (ahead - step * (gram @ ahead - moment)).clamp(min=0)
         weights, ahead = better, better + count / (count + 3) * (better - weights)
-    return weights[..., 0]
+    return weights[..., 0].double()
+
+
+def _spread(design: Tensor) -> Tensor:
+    """Of each feature. The floor keeps one that hardly varies from being blown up."""
+    return design.square().mean(1, keepdim=True).sqrt().clamp(min=1e-5)
 
 
 def _wanted(judged: Judged) -> Tensor:

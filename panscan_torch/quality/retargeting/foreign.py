@@ -10,11 +10,11 @@ from ...cues.shots import ShotDetector
 from ...errors import InputError
 from ...media.read import Reader
 from ...media.small import LumaSampler, RgbScaler
-from ...media.video import Frame, Video
+from ...media.video import TIME_SLACK, Frame, Video
 from ..steadiness import steadiness
 from .assessor import Assessment, Assessor
+from .locating import Unrelated
 from .pair import Pair
-from .pairing import Unrelated
 from .pixels import TINY, resize, size_of
 from .video import VideoScores, Watcher, picture_scaler, pool, samples
 
@@ -97,7 +97,7 @@ def _in_step(source: Video, target: Video) -> Iterator[tuple[Frame, Frame]]:
         shown, coming, time = next(results), next(results, None), 0.0
         for frame in ours.frames():
             time = frame.time
-            while coming and coming.time - time <= time - shown.time:
+            while coming and coming.time - time < time - shown.time - TIME_SLACK:
                 shown, coming = coming, next(results, None)
             if not coming and time > shown.time + slack:
                 raise mismatch

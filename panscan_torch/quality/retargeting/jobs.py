@@ -17,8 +17,9 @@ from .assessor import Assessment, Assessor
 from .drawing import draw
 from .foreign import assess_videos
 from .inputs import name_of, read_importance, read_input, read_lines
+from .locating import Unrelated, check_related
 from .pair import Pair
-from .pairing import Unrelated, check_related
+from .pixels import to_lab
 from .settings import AssessSettings
 from .study import Study, run_study
 from .video import VideoScores, assess_paths
@@ -107,6 +108,7 @@ def _check_rendered(
             or abs(target.geometry.width / target.geometry.height / path.aspect - 1) > 0.03
         ):
             raise Unrelated
-        check_related(pair, torch.from_numpy(frame[1]).permute(2, 0, 1))
+        lab = to_lab(torch.from_numpy(frame[1]).permute(2, 0, 1).to(pair.target.device))
+        check_related(pair.target, lab * pair.match.found)
     except Unrelated:
         raise InputError(f"{target.name}: was not rendered from {crops}") from None

@@ -76,7 +76,3 @@ def gradients(maps: Tensor) -> tuple[Tensor, Tensor]:
 def length(vectors: Tensor, dim: int = -3) -> Tensor:
     # Several times as fast as `norm` over a short outer dimension.
     return vectors.square().sum(dim).sqrt()
-
-
-def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / (weights.sum() + TINY)

@@ -34,7 +34,7 @@ class Coefficients:
     intercept: float
     weights: dict[str, float]  # by criterion, as in Eq. 9, or by fault
     power: float = 1.0  # that faults are raised to
-    saturating: bool = False  # whether the overall score nears 1 rather than passing it
+    saturating: bool = False  # whether faults draw the score towards 1, rather than subtract
 
     def criterion(self, name: str, features: Mapping[str, float]) -> float:
         """Eq. 8. As published it can leave the scale; the default eases it into the floor."""
@@ -46,12 +46,16 @@ class Coefficients:
 
     def overall(self, values: Mapping[str, float]) -> float:
         """Eq. 9, from the criteria's scores and any faults that have a weight."""
-        total = self.intercept + sum(
-            weight * (values[name] if name in CRITERIA else -(max(0, values[name]) ** self.power))
-            for name, weight in self.weights.items()
+        terms = [(name in CRITERIA, weight, values[name]) for name, weight in self.weights.items()]
+        merit = sum(weight * value for criterion, weight, value in terms if criterion)
+        harm = sum(
+            w * max(0, value) ** self.power for criterion, w, value in terms if not criterion
         )
-        span = BEST - WORST
-        return WORST + span * math.exp((total - BEST) / span) if self.saturating else total
+        if self.saturating:
+            return WORST + (self.intercept + merit - WORST) * math.exp(
+                -(max(0, harm) ** (1 / self.power))
+            )
+        return self.intercept + merit - harm
 
     def scores(self, features: Mapping[str, float]) -> Scores:
         criteria = {name: self.criterion(name, features) for name in CRITERIA}
@@ -74,7 +78,7 @@ class Coefficients:
                 criteria={name: (alpha, beta) for name, (alpha, beta) in lines.items()},
                 intercept=_finite(stored["intercept"]),
                 weights={name: _finite(weight) for name, weight in stored["weights"].items()},
-                power=abs(_finite(stored["power"])),
+                power=min(max(_finite(stored["power"]), 0.1), 10),
                 saturating=bool(stored["saturating"]),
             )
         except OSError as error:

@@ -14,7 +14,7 @@ from .assessor import Assessor
 from .baselines import bidirectional_similarity, bidirectional_warping
 from .fitting import Judged
 from .inputs import read_still
-from .pairing import Unrelated
+from .locating import Unrelated
 from .pixels import resize, size_of, to_lab
 from .scores import CRITERIA, Coefficients, Scores
 

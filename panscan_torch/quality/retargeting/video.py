@@ -10,12 +10,12 @@ from torch import Tensor
 
 from ...croppath import CropPath, Layout, largest_window
 from ...errors import InputError
-from ...export.keyframes import magnification, pane_areas
 from ...media.probe import probe
 from ...media.read import Reader
 from ...media.small import RgbScaler
 from ...media.video import Video
 from ...model import Model
+from ...render.layout import places
 from ..steadiness import Steadiness, steadiness
 from .assessor import Assessment, Assessor, working_scale
 from .pair import Original, Pair
@@ -132,16 +132,12 @@ def pool(
 
 
 def _pair_of(original: Original, video: Video, path: CropPath, row: int) -> Pair:
-    stacked = bool(path.layouts[row] == Layout.STACK)
-    boxes = path.panes[row, : 1 + stacked]
     size = largest_window(path.source.picture, path.aspect)
-    areas = pane_areas(size, stacked)
-    scales = torch.cat([magnification(*each) for each in zip(boxes[:, None], areas, strict=True)])
-    extents = boxes[:, 2:] * scales[:, None]
-    places = torch.cat([areas[:, :2] + (areas[:, 2:] - extents) / 2, extents], dim=1)
+    placed = places(path.panes[row].tolist(), bool(path.layouts[row] == Layout.STACK), size)
+    boxes, spots = torch.tensor(placed, dtype=torch.float64).unbind(1)
     x, y, width, _ = video.picture
     working = original.lab.shape[2] / width
-    shown = working / max(1.0, float(scales.min()))  # enlarging adds nothing
+    shown = working / max(1.0, float((spots[:, 2] / boxes[:, 2]).min()))  # enlarging adds nothing
     panes = (boxes - boxes.new_tensor([x, y, 0, 0])) * working
     rows, columns = (max(2, int(side * shown)) for side in size[::-1])
-    return exact_pair(original, panes, places * shown, (rows, columns))
+    return exact_pair(original, panes, spots * shown, (rows, columns))
