@@ -135,7 +135,7 @@ def plan_frames(frames: Frames, rate: float | Fraction, keys: dict[str, Any]) ->
 def _as_frames(frames: Frames) -> Tensor:
     """A (T, H, W, 3) view."""
     if isinstance(frames, np.ndarray):
-        frames = torch.from_numpy(np.require(frames, requirements="CW"))
+        frames = torch.from_numpy(np.require(frames, requirements=["C", "W"]))
     if not isinstance(frames, Tensor):
         raise InputError(
             f"expected a file's name or a tensor of frames, not {type(frames).__name__}"

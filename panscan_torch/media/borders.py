@@ -15,21 +15,27 @@ _LIT = 14  # of 255; compression noise in a bar stays below
 _FLAT = 6  # a bar's usual level
 _RINGING = 4  # pixels that an edge may be smeared over
 _THIN = 0.025  # of the side: blanking, which needs no twin
+_FEW = 4  # samples
 _LINES = 160  # looked at along each edge
 
 
-def find_picture(samples: Iterable[np.ndarray], geometry: Geometry) -> tuple[int, int, int, int]:
-    """x, y, w, h in even displayed pixels, from upright uint8 grey frames of any size.
+def find_picture(
+    samples: Iterable[np.ndarray], geometry: Geometry, levels: np.ndarray
+) -> tuple[int, int, int, int]:
+    """x, y, w, h in even displayed pixels, from stored planes of any size that `levels` maps to grey.
 
     It stops taking samples once one has shown that no bars are possible.
     """
     whole = 0, 0, geometry.width // 2 * 2, geometry.height // 2 * 2
     rows, columns = [], []
-    for grey in samples:
-        rows.append(_lines(grey, geometry.height))
-        columns.append(_lines(grey.T, geometry.width))
-        if all(_reaches_both_edges(lines) for lines in (rows, columns)):
+    for plane in map(geometry.upright, samples):
+        rows.append(levels.take(_lines(plane, geometry.height), mode="clip"))
+        columns.append(levels.take(_lines(plane.T, geometry.width), mode="clip"))
+        across, down = _open_edges(rows), _open_edges(columns)
+        if across == down == 2:
             return whole
+        if across and down and len(rows) >= _FEW:  # at most a line of blanking is at stake
+            break
     top, bottom = _span(np.stack(rows))
     left, right = _span(np.stack(columns))
     return left, top, right - left, bottom - top
@@ -39,11 +45,12 @@ def _lines(grey: np.ndarray, count: int) -> np.ndarray:
     """(count, _LINES): points along each displayed row."""
     height, width = grey.shape
     across = (np.arange(_LINES) * 2 + 1) * width // (2 * _LINES)
-    return grey[np.ix_((np.arange(count) * 2 + 1) * height // (2 * count), across)]
+    return grey[:, across][(np.arange(count) * 2 + 1) * height // (2 * count)]
 
 
-def _reaches_both_edges(samples: list[np.ndarray]) -> bool:
-    return all(any((lines[edge] > _LIT).mean() > 0.25 for lines in samples) for edge in (0, -1))
+def _open_edges(samples: list[np.ndarray]) -> int:
+    """How many of the two outermost lines some sample has shown not to be black."""
+    return sum(any((lines[edge] > _FLAT).mean() > 0.3 for lines in samples) for edge in (0, -1))
 
 
 def _span(lines: np.ndarray) -> tuple[int, int]:

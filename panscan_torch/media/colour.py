@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 from av import VideoCodecContext, VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from .image import Image
 
@@ -76,7 +76,7 @@ class Colour:
         return reformatter.reformat(
             frame,
             format=format,
-            dst_colorspace=_MATRIX_NAMES[self.matrix],
+            dst_colorspace=Colorspace[_MATRIX_NAMES[self.matrix]],
             dst_color_range=self.range,
             threads=1,
         )

@@ -12,7 +12,6 @@ from typing import BinaryIO
 import av
 from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Discard, Disposition, Stream
 
 from ..errors import InputError
@@ -21,6 +20,7 @@ MAX_PIXELS = 8192 * 8192
 MAX_SIDE = 16384
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"<CompositionPlaylist")
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg can "play" text files
+_DISCONTINUOUS = 0x200  # AVFMT_TS_DISCONT
 _LARGEST_GAP = 10  # seconds; a longer one in a broadcast stream is a jump of its clock
 
 
@@ -113,14 +113,14 @@ def check_size(width: int, height: int, name: str) -> None:
 
 
 def clock_can_jump(container: InputContainer) -> bool:
-    return bool(container.format.flags & Flags.ts_discont.value)
+    return bool(container.format.flags & _DISCONTINUOUS)
 
 
 def packets(container: InputContainer) -> Iterator[av.Packet]:
     """Every packet. Where recordings were joined end to end, the later ones' times follow on."""
     mend = clock_can_jump(container)
     offset = 0.0
-    expected: dict[int, float] = {}
+    latest: dict[int, tuple[float, float]] = {}  # each stream's last time, and the next expected
     for packet in container.demux():
         if not packet.size:
             continue
@@ -128,10 +128,12 @@ def packets(container: InputContainer) -> Iterator[av.Packet]:
             tick = float(packet.time_base)
             time = packet.dts * tick + offset
             if packet.stream.type in ("video", "audio"):
-                jump = time - expected.get(packet.stream_index, time)
+                last, expected = latest.get(packet.stream_index, (time, time))
+                jump = time - expected
                 if not -0.25 < jump < _LARGEST_GAP:
                     offset, time = offset - jump, time - jump
-                expected[packet.stream_index] = time + (packet.duration or 0) * tick
+                step = (packet.duration or 0) * tick or time - last
+                latest[packet.stream_index] = time, time + step
             packet.dts += round(offset / tick)
             if packet.pts is not None:
                 packet.pts += round(offset / tick)

@@ -9,6 +9,7 @@ from av.container import InputContainer
 from .container import clock_can_jump, open_file, packet_time
 
 _SEGMENT = bytes.fromhex("18538067")  # Matroska's outermost element
+_TS_PACKETS = {188: 188, 192: 188, 204: 204}  # sizes, and how far from its end each has its G
 _ELEMENT_HEADERS = 256  # bytes that may lie between two Matroska blocks
 _STATES_ITS_LENGTH = {"flv", "asf", "mxf", "rm", "matroska,webm", "avi"}
 
@@ -17,6 +18,11 @@ def is_cut_short(path: Path, container: InputContainer) -> bool:
     """Whether the file is smaller than its own header or index says."""
     with open_file(path) as file:
         head, size = file.read(256), file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - 4 * max(_TS_PACKETS)))
+        tail = file.read()
+    if container.format.name == "mpegts":  # which ends with a whole packet, or with padding
+        syncs = (tail[-start::-step][:3] for step, start in _TS_PACKETS.items())
+        return b"GGG" not in syncs and len(set(tail[-188:])) > 1
     if container.format.name.startswith("mov"):
         lasts = [each.index_entries[-1] for each in container.streams if len(each.index_entries)]
         return any(entry.pos + entry.size > size for entry in lasts)

@@ -35,6 +35,8 @@ class Decoder:
         self._period = max(1, round(1 / (self.rate * self.time_base)))
         self._last: tuple[int, int] | None = None  # the latest frame's pts and duration
         context = self.stream.codec_context
+        # AVI stores no display times.
+        self._one_packet_a_frame = context.name in _COUNTABLE and container.format.name != "avi"
         context.thread_type, context.thread_count = av.codec.context.ThreadType.AUTO, threads
         context.options = {"max_pixels": str(2 * MAX_PIXELS)}
 
@@ -53,9 +55,9 @@ class Decoder:
             raise InputError(f"{self.name}: damaged at 0:00.00: no frame can be decoded")
 
     def can_skip(self, first: av.VideoFrame) -> bool:
-        # A packet of interlaced video may hold half a frame, and AVI stores no display times.
-        plain = not first.interlaced_frame and self.container.format.name != "avi"
-        return plain and self.stream.codec_context.name in _COUNTABLE
+        return (
+            self._one_packet_a_frame and not first.interlaced_frame
+        )  # whose packets may be fields
 
     def report(self, cause: str, time: float | None = None) -> None:
         if time is None:
@@ -108,8 +110,11 @@ class Decoder:
     def _decoded(self, source: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         context = self.stream.codec_context
         joined_midway: bool | None = None  # a recording of a broadcast starts between keyframes
+        latest = -math.inf
         for part in (source, [None]):
             for packet in part:
+                if packet is not None and packet.pts is not None and not packet.is_discard:
+                    latest = max(latest, packet.pts)
                 if joined_midway is None:
                     joined_midway = packet is not None and not packet.is_keyframe
                 try:
@@ -123,6 +128,10 @@ class Decoder:
                     if frame.is_corrupt and not joined_midway:
                         self.report("damaged")
                     yield frame
+        # PyAV drops an error that comes while the decoder is drained, and the frames behind it.
+        missing = self._last and latest - self._last[0] > 0.75 * self._period
+        if missing and self._one_packet_a_frame:
+            self.report("damaged")
 
     def _stamp(self, frame: av.VideoFrame) -> None:
         pts = frame.best_effort_timestamp

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from typing import Self
 
@@ -66,6 +67,11 @@ class Image:
         whole = self.crop(0, 0, width, height // (2 * step) * 2 * step)
         return Image(tuple(plane[step // 2 :: step] for plane in whole.planes), self.format)
 
+    def copy(self) -> "Image":
+        result = Image.blank(*self.size, self.format)
+        result.paste(self)
+        return result
+
     def paste(self, other: "Image", x: int = 0, y: int = 0) -> None:
         for target, plane in zip(self.crop(x, y, *other.size).planes, other.planes, strict=True):
             target[:] = plane
@@ -85,6 +91,9 @@ class Scaler:
     def __call__(self, image: Image, width: int, height: int) -> Image:
         if image.size == (width, height):
             return image
+        # The filters stall on rows that lie far apart in memory; gathering them first is faster.
+        if image.planes[0].strides[0] > 1.25 * image.planes[0][0].nbytes + 64:
+            image = image.copy()
         scaled = self._reformatter.reformat(
             image.frame(), width, height, interpolation=self._method, threads=1
         )
@@ -120,5 +129,5 @@ def working_format(format: str, transposed: bool) -> str:
     return f"yuv{layout}p{'' if bits <= 8 else '10le' if bits <= 10 else '12le'}"
 
 
-def even(value: float) -> int:
+def even(value: float | Fraction) -> int:
     return 2 * round(value / 2)

@@ -43,10 +43,11 @@ def probe_photo(path: Path, bars: bool) -> Video:
         image, codec = _planar(photo), photo.info["codec"]
     geometry = Geometry(*image.size)
     whole = 0, 0, geometry.width // 2 * 2, geometry.height // 2 * 2
+    brightest = np.maximum.reduce(image.planes[:3])
     return Video(
         path=path,
         geometry=geometry,
-        picture=find_picture([np.maximum.reduce(image.planes[:3])], geometry) if bars else whole,
+        picture=find_picture([brightest], geometry, np.arange(256)) if bars else whole,
         format=image.format,
         colour=Colour(RGB, FULL),
         rate=Fraction(25),

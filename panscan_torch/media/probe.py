@@ -40,8 +40,9 @@ def probe(path: Path, *, salvage: bool = False, bars: bool = True) -> Video:
         first = next(decoder.frames())
         video = replace(describe(decoder, first), path=path, fingerprint=fingerprint(path))
         if bars:
-            samples = (_grey(frame, video) for frame in _spread(decoder, first, video))
-            video = replace(video, picture=find_picture(samples, video.geometry))
+            samples = (_luma(frame, video) for frame in _spread(decoder, first, video))
+            levels = video.colour.grey_levels(depth(video.format))
+            video = replace(video, picture=find_picture(samples, video.geometry, levels))
     return video
 
 
@@ -131,7 +132,5 @@ def _spread(decoder: Decoder, first: av.VideoFrame, video: Video) -> Iterator[av
         return  # reading proper reports damage
 
 
-def _grey(frame: av.VideoFrame, video: Video) -> np.ndarray:
-    image = Image.of(video.colour.convert(frame, video.format, VideoReformatter()))
-    levels = video.colour.grey_levels(depth(video.format))
-    return video.geometry.upright(levels.take(image.planes[0], mode="clip"))
+def _luma(frame: av.VideoFrame, video: Video) -> np.ndarray:
+    return Image.of(video.colour.convert(frame, video.format, VideoReformatter())).planes[0]

@@ -59,7 +59,7 @@ class Reader(ExitStack):
     @property
     def damage(self) -> str | None:
         """The first damage that `salvage` passed over."""
-        return self._decoder and self._decoder.damage
+        return self._decoder.damage if self._decoder else None
 
     def frames(self, start: float = 0, end: float = math.inf) -> Iterator[Frame]:
         """The frames whose time is from `start` up to, but not including, `end`."""

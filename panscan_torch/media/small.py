@@ -31,9 +31,10 @@ class RgbScaler:
         # Two source rows for each small one are enough against aliasing, and cost far less.
         frame = image.every_row(h // (2 * self._size[1])).frame()
         self._colour.tag(frame)
-        format = "rgb48le" if self._colour.hdr else "rgb24"
+        # swscale garbles 16-bit RGB when it interpolates chroma fully but does not scale.
+        format, method = ("rgb48le", Interpolation.AREA) if self._colour.hdr else ("rgb24", _SMOOTH)
         pixels = self._reformatter.reformat(
-            frame, *self._size, format, interpolation=_SMOOTH, dst_color_range=FULL, threads=1
+            frame, *self._size, format, interpolation=method, dst_color_range=FULL, threads=1
         ).to_ndarray()
         pixels = self._colour.tone_map(pixels) if self._colour.hdr else pixels
         return np.ascontiguousarray(self._geometry.upright(pixels))
@@ -48,7 +49,8 @@ class LumaSampler:
         self._grid = lru_cache(1)(self._grid_for)
 
     def __call__(self, image: Image) -> np.ndarray:
-        points = image.planes[0][self._grid(image.size)]
+        rows, columns = self._grid(image.size)
+        points = image.planes[0][rows].take(columns, 1)
         return self._video.geometry.upright(self._levels.take(points, mode="clip"))
 
     def _grid_for(self, size: tuple[int, int]) -> tuple[np.ndarray, ...]:
@@ -56,4 +58,4 @@ class LumaSampler:
         columns, rows = self._size
         down = y + (np.arange(rows) + 0.5) * h / rows
         across = x + (np.arange(columns) + 0.5) * w / columns
-        return np.ix_(down.astype(np.intp), across.astype(np.intp))
+        return down.astype(np.intp), across.astype(np.intp)

@@ -18,6 +18,9 @@ _PREROLL = 0.1  # seconds of sound before the start, which decoders need to sett
 _STALE_TAGS = {"encoder", "duration", "timecode", "rotate", "vendor_id", "bps", "software"}
 _STALE_TAGS |= {"major_brand", "minor_version", "compatible_brands"}
 _STALE_PREFIXES = ("_statistics", "number_of_", "bps-", "duration-")
+# FFmpeg's QuickTime muxer knows these languages by one of their two codes only.
+_QUICKTIME_LANGUAGES = {"deu": "ger", "fre": "fra", "nld": "dut", "swe": "sve", "ell": "gre"}
+_QUICKTIME_LANGUAGES |= {"isl": "ice", "zho": "chi", "rum": "ron", "cze": "ces", "slo": "slk"}
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 _BITS_PER_CHANNEL = 96_000
@@ -31,6 +34,8 @@ class Track:
         self._next: int | None = None
         self._target = self._add_stream()
         self._target.metadata.update(fresh_tags(source.metadata))
+        if output.format.name == "mov" and source.language in _QUICKTIME_LANGUAGES:
+            self._target.metadata["language"] = _QUICKTIME_LANGUAGES[source.language]
         self._target.disposition = source.disposition
 
     def carry(self, packet: av.Packet, end: float) -> None:

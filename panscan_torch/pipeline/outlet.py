@@ -39,7 +39,7 @@ def output_size(source: "Source", aspect: Fraction, settings: RenderSettings) ->
     if size is None:
         return largest_window(source.picture, aspect)
     if isinstance(size, int):
-        return even(size * max(aspect, 1)), even(size / min(aspect, Fraction(1)))
+        return (even(size * aspect), size) if aspect > 1 else (size, even(size / aspect))
     if abs(size[0] / size[1] / aspect - 1) > 0.01 + 2 / min(size):
         raise SettingError(
             f"size={size[0]}x{size[1]} is not {aspect.numerator}:{aspect.denominator}; "

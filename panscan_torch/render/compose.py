@@ -47,7 +47,4 @@ class Composer:
     def _upright(self, image: Image) -> Image:
         if not self._geometry.turned:
             return image
-        turned = Image(tuple(map(self._geometry.upright, image.planes)), image.format)
-        result = Image.blank(*turned.size, image.format)
-        result.paste(turned)
-        return result
+        return Image(tuple(map(self._geometry.upright, image.planes)), image.format).copy()

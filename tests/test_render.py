@@ -1,0 +1,107 @@
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import torch
+from clips import COLOURS, card, held_path, make, pictures, squares
+from hypothesis import given
+from hypothesis import strategies as st
+
+from panscan_torch import render
+from panscan_torch.croppath import Layout
+from panscan_torch.media.colour import Colour
+from panscan_torch.media.geometry import Geometry
+from panscan_torch.media.image import Image
+from panscan_torch.media.video import Video
+from panscan_torch.render.compose import Composer
+
+WIDTH, HEIGHT = 256, 144
+
+
+def composer(size=(80, 144), pad=None, format="yuv420p"):
+    picture, rate = (0, 0, WIDTH, HEIGHT), Fraction(25)
+    video = Video(None, Geometry(WIDTH, HEIGHT), picture, format, Colour(), rate, 1 / rate)
+    return Composer(video, size, pad)
+
+
+def spot(x, y, format="yuv420p"):
+    """A soft bright spot, in every plane."""
+    image = Image.blank(WIDTH, HEIGHT, format)
+    for plane in image.planes:
+        rows, columns = ((np.arange(n) + 0.5) * WIDTH / plane.shape[1] for n in plane.shape)
+        glow = np.exp(-((rows[:, None] - y) ** 2 + (columns - x) ** 2) / 50)
+        plane[:] = np.round((20 + 200 * glow) * (1 if format == "yuv420p" else 4))
+    return image
+
+
+def centre(plane):
+    weights = (plane - np.median(plane)).clip(0)
+    rows, columns = (np.arange(n) + 0.5 for n in plane.shape)
+    return np.array([weights.sum(0) @ columns, weights.sum(1) @ rows]) / weights.sum()
+
+
+@pytest.mark.parametrize("format", ["yuv420p", "yuv420p10le"])
+def test_a_slow_pan_does_not_stair_step(format):
+    compose, image = composer((80, 100), format=format), spot(120, 60, format)
+    for x, y in zip(np.linspace(78, 81, 31), np.linspace(10, 11.5, 31), strict=True):
+        luma, blue, _ = compose(image, [[x, y, 80, 100]], False).planes
+        assert centre(luma) == pytest.approx([120 - x, 60 - y], abs=0.06)
+        assert 2 * centre(blue) == pytest.approx([120 - x, 60 - y], abs=0.15)
+
+
+def test_a_zoom_glides():
+    compose, image = composer(), spot(128, 40)
+    for width in np.linspace(84.1, 104.1, 41):
+        luma = compose(image, [[128 - width / 2, 0, width, 144]], False).planes[0]
+        expected = 72 - 32 * 80 / width
+        assert centre(luma[24:-24]) + (0, 24) == pytest.approx([40, expected], abs=0.5)
+
+
+@given(
+    st.floats(0, 1),
+    st.floats(0, 1),
+    st.floats(1, WIDTH),
+    st.floats(1, HEIGHT),
+    st.sampled_from([(80, 144), (256, 110), (16, 16)]),
+    st.booleans(),
+)
+def test_any_box_of_a_flat_picture_fills_the_output(x, y, w, h, size, stacked):
+    image = Image.blank(WIDTH, HEIGHT, "yuv420p")
+    image.fill((200, 90, 160))
+    box = [x * (WIDTH - w), y * (HEIGHT - h), w, h]
+    result = composer(size)(image, [box, box], stacked)
+    assert result.size == size
+    for plane, value in zip(result.planes, (200, 90, 160), strict=True):
+        assert abs(plane.astype(int) - value).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("pad", "colour"), [("black", (0, 0, 0)), ("#2060a0", (32, 96, 160)), ("white", (255,) * 3)]
+)
+def test_padding_of_a_colour(tmp_path, pad, colour):
+    video = make(tmp_path / "in.mp4", [card()])
+    path = held_path(video, 1, (152, 0, 104, 144))
+    (pixels,) = pictures(render(video, path, tmp_path / "out.mp4", pad=pad, crf=5))
+    for band in (pixels[:12], pixels[-12:]):
+        assert abs(band.astype(int) - colour).max() <= 4
+    assert abs(pixels[22:40].astype(int) - 96).max() <= 4
+
+
+def test_the_whole_picture_over_its_own_blur(tmp_path):
+    frame = card()
+    frame[:72, ::2], frame[:72, 1::2] = (250, 30, 30), (90, 30, 30)
+    video = make(tmp_path / "in.mp4", [frame])
+    path = replace(held_path(video, 1, (0, 0, 256, 144)), layouts=torch.tensor([Layout.WHOLE]))
+    (pixels,) = pictures(render(video, path, tmp_path / "out.mp4", size="360x640"))
+    assert abs(pixels[:180].astype(int) - (170, 30, 30)).max() < 12
+    assert abs(pixels[340, 305].astype(int) - COLOURS[1, 1]).max() < 12
+
+
+def test_stacked_panes(tmp_path):
+    video = make(tmp_path / "in.mp4", [card()])
+    panes = torch.tensor([[[164.0, 36, 80, 72], [0, 0, 120, 108]]], dtype=torch.float64)
+    path = replace(held_path(video, 1), panes=panes, layouts=torch.tensor([Layout.STACK]))
+    (pixels,) = pictures(render(video, path, tmp_path / "out.mp4"))
+    assert abs(squares(pixels[:72]).astype(int) - COLOURS).max() < 16
+    assert abs(pixels[76:].astype(int) - 96).max() < 8
