@@ -106,7 +106,8 @@ def _read_one(entries: dict[str, Node], file: Path, line: int, source: Source) -
     start, end = time("from", -math.inf), time("to", math.inf)
     if end <= start:
         raise ValueError("'to' is not after 'from'")
-    region, centre = None, ()
+    region = None
+    centre: tuple[float, ...] = ()
     if kind in ("keep", "ignore"):
         region = _region(value, source)
     elif kind == "hold" and (isinstance(value, SequenceNode) or re.search(r"\d", _text(value))):

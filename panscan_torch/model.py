@@ -1,13 +1,18 @@
 """The learned parts, loaded once onto a device and shared by any number of videos."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from .cues import Recipe
-from .cues.analysis import intake_for, luma_of, observe, resized
+from .cues.analysis import intake_for, luma_of, resized
+from .cues.catalogue import cue_maps
+from .cues.faces import paint_faces
+from .cues.network import MAPS
+from .cues.subject import SubjectNetwork
 from .cues.view import View
 from .errors import CheckpointError, SettingError
 from .resources import CHECKPOINTS
@@ -28,6 +33,10 @@ class Model:
     def recipe(self) -> Recipe:
         return self.scorer.recipe
 
+    @cached_property
+    def network(self) -> SubjectNetwork:
+        return SubjectNetwork.load(CHECKPOINTS / "subject.safetensors", self.device)
+
     def run(self, function: Callable[..., Tensor], *tensors: Tensor, **constants: Any) -> Tensor:
         """Call a stateless function that is batched along the first dimension of its tensors.
 
@@ -43,7 +52,16 @@ class Model:
     @torch.no_grad()
     def importance(self, images: Tensor) -> Tensor:
         """(B, h, w) relevance of unrelated still pictures (B, H, W, 3) uint8."""
-        return self.relevance(observe(self._view_of_stills(images))[0])
+        return self.relevance(cue_maps(self._view_of_stills(images)))
+
+    @torch.no_grad()
+    def subjects(self, images: Tensor) -> dict[str, Tensor]:
+        """(B, h, w) maps in [0, 1] of gaze, object, body, face and text in still pictures."""
+        view = self._view_of_stills(images)
+        maps = dict(zip(MAPS, view.still.sigmoid().unbind(1), strict=True))
+        gaze = view.still[:, MAPS.index("gaze")]
+        bells = paint_faces(view.faces, view.grid, 0.45) * view.faces[..., 4, None, None]
+        return maps | {"gaze": (gaze - gaze.amax((1, 2), True)).exp(), "face": bells.amax(1)}
 
     def _view_of_stills(self, images: Tensor) -> View:
         intake = intake_for(self, images.shape[2], images.shape[1], 1)
@@ -72,8 +90,6 @@ def _scorer_for(settings: PlanSettings) -> Scorer:
         return WeightedSum(settings.weights, published)
     shipped = CHECKPOINTS / "paper" if published else CHECKPOINTS
     file = settings.checkpoint or shipped / f"{settings.content or 'default'}.safetensors"
-    if not settings.checkpoint and not file.exists():  # TEMPORARY
-        return WeightedSum(settings.weights, published)
     layer = checkpoint.load(file)
     if layer.recipe.published != published:
         advice = "add" if layer.recipe.published else "leave out"

@@ -37,7 +37,7 @@ class Planner:
         custom = [cue if isinstance(cue, CustomCue) else CustomCue(cue) for cue in settings.cues]
         if settings.boxes:
             custom.append(boxes_cue(settings.boxes, source, self._grid))
-        self._analyser = Analyser(model, self.intake, rate, custom)
+        self._analyser = Analyser(model, self.intake, rate, custom, settings.layout == "auto")
         file = settings.directions
         self._directions = read_directions(file, source) if file else []
         self._directors = [

@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from panscan_torch.cues.flow import HornSchunck
+from panscan_torch.cues.flow import HornSchunck, camera_motion
 from panscan_torch.cues.loudness import Loudness
 from panscan_torch.cues.saliency import saliency, video_saliency
 from panscan_torch.cues.shots import ShotDetector
@@ -47,7 +47,8 @@ def test_relative_flow_sees_the_subject_that_a_panning_camera_follows(device):
     world = texture(1, 120, 160).to(device)
     first, second = world[20:92, 16:144].clone(), world[20:92, 20:148].clone()
     first[24:48, 50:74] = second[24:48, 50:74] = texture(2, 24, 24, 4)
-    speed = HornSchunck(relative=True)(first[None, None], second[None, None])[0].norm(dim=0)
+    pair = first[None, None], second[None, None]
+    speed = HornSchunck(levels=3)(*pair, camera_motion(*pair))[0].norm(dim=0)
     assert speed[30:42, 56:68].mean() > 2.5
     assert speed[:, 10:35].mean() < 0.3
 

@@ -9,12 +9,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..footage import Footage, Intake
-from .catalogue import CUES
+from .catalogue import CUES, cue_maps
 from .custom import CustomCue
+from .faces import MOST_FACES
 from .loudness import Loudness
+from .maps import shrink
+from .network import MAPS
 from .recipe import Recipe
 from .shots import ShotDetector
-from .view import LUMA_SCALE, RGB_SCALE, View, shrink
+from .view import LUMA_SCALE, RGB_SCALE, View
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -67,8 +70,15 @@ class Analyser:
     """Holds the few frames that cuts and cues must see around each frame."""
 
     def __init__(
-        self, model: "Model", intake: Intake, rate: float, custom: Sequence[CustomCue] = ()
+        self,
+        model: "Model",
+        intake: Intake,
+        rate: float,
+        custom: Sequence[CustomCue] = (),
+        needs_faces: bool = False,
     ) -> None:
+        self._finds_faces = needs_faces or model.recipe.uses_network
+        self._memory: dict[str, tuple[Tensor, Tensor]] = {}
         self._model, self._intake, self._rate, self._custom = model, intake, rate, custom
         self._detector = ShotDetector(rate)
         self._behind, self._ahead = cue_context(model.recipe, rate)
@@ -129,28 +139,24 @@ class Analyser:
         at, shots = torch.tensor(sampled, dtype=torch.int64), torch.tensor(self._shots)
         rgb, self._rgb = self._rgb[: len(at)], self._rgb[len(at) :]
         loudness = self._loudness if self._ear else None
-        view = View(self._model, self._rate, rgb, at, self._luma, times, shots, loudness)
-        frames, self._done = slice(self._done, stop), stop
-        return Evidence(
-            times[frames], shots[frames], at - frames.start, *observe(view, self._custom)
+        view = View(
+            self._model, self._rate, rgb, at, self._luma, times, shots, loudness, self._memory
         )
+        frames, self._done = slice(self._done, stop), stop
+        text = boost = torch.zeros(len(at), *view.grid, device=rgb.device)
+        maps = text.new_zeros(0, self._model.recipe.channels, *view.grid)
+        faces = text.new_zeros(len(at), MOST_FACES * self._finds_faces, 5)
+        if sampled:
+            maps = cue_maps(view)
+            boost = sum((cue.logits(rgb, times[at], view.grid) for cue in self._custom), boost)
+        if sampled and self._finds_faces:
+            faces, text = view.faces, view.still[:, MAPS.index("text")].sigmoid()
+        return Evidence(times[frames], shots[frames], at - frames.start, maps, faces, text, boost)
 
     def _forget(self, count: int) -> None:
         del self._times[:count], self._is_sampled[:count], self._shots[:count]
         self._luma, self._loudness = self._luma[count:], self._loudness[count:]
         self._done -= count
-
-
-def observe(view: View, custom: Sequence[CustomCue] = ()) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The maps, faces, text and boost of `Evidence`."""
-    recipe, count = view.model.recipe, len(view.at)
-    text = boost = torch.zeros(count, *view.grid, device=view.rgb.device)
-    faces = text.new_zeros(count, 0, 5)
-    if not count:
-        return text.new_zeros(0, recipe.channels, *view.grid), faces, text, boost
-    for cue in custom:
-        boost = boost + cue.logits(view.rgb, view.times[view.at], view.grid)
-    return torch.cat([CUES[cue].maps(view) for cue in recipe.cues], 1), faces, text, boost
 
 
 def resized(frames: Tensor, size: tuple[int, int]) -> Tensor:

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from . import saliency
+from . import saliency, speech, subject
+from .maps import contrast
 from .view import LUMA_SCALE, RGB_SCALE, View, flow_gap
 
 _STILL = 0.4  # cells a second; slower flow is mostly noise
@@ -19,12 +20,6 @@ class Cue:
     maps: Callable[[View], Tensor]  # (K, channels, h, w)
     # Frames needed before and after an analysed one, given the frame rate.
     context: Callable[[float], tuple[int, int]] = lambda rate: (0, 0)
-
-
-def contrast(maps: Tensor, floor: float) -> Tensor:
-    """The logarithm of each value over its frame's mean, which suits a log-linear model."""
-    mean = maps.mean((2, 3), keepdim=True)
-    return ((maps + 0.2 * mean + floor) / (1.2 * mean + floor)).log()
 
 
 def _normalised(view: View, maps: Tensor) -> Tensor:
@@ -66,10 +61,21 @@ def _position(view: View) -> Tensor:
     return maps.expand(len(view.at), -1, -1, -1)
 
 
+def _remembering(seconds: float) -> Callable[[float], tuple[int, int]]:
+    return lambda rate: (round((seconds + 0.25) * rate), _flow_context(rate)[1])
+
+
 CUES = {
     "saliency": Cue(_saliency),
     "video_saliency": Cue(_video_saliency, lambda rate: (saliency.VIDEO_REACH,) * 2),
     "flow": Cue(_flow, _flow_context),
     "appearance": Cue(_appearance),
     "position": Cue(_position),
+    "subject": Cue(subject.subject, _remembering(subject.MEMORY)),
+    "speech": Cue(speech.speech, _remembering(speech.MEMORY)),
 }
+
+
+def cue_maps(view: View) -> Tensor:
+    """(K, C, h, w), the channels of the model's recipe."""
+    return torch.cat([CUES[cue].maps(view) for cue in view.model.recipe.cues], 1)

@@ -8,25 +8,16 @@ from torch import Tensor, nn
 class HornSchunck(nn.Module):
     """Flow (K, 2, h, w) in pixels, x then y, between (K, 1, h, w) frames in [0, 1].
 
-    With `relative`, an affine camera motion is found first and the flow is what remains.
+    Given the `camera_motion`, the flow is what remains beyond it.
     """
 
-    def __init__(
-        self, relative: bool = False, smoothness: float = 0.03, levels: int = 4, iterations: int = 8
-    ) -> None:
+    def __init__(self, smoothness: float = 0.03, levels: int = 4, iterations: int = 8) -> None:
         super().__init__()
-        self.relative, self.smoothness = relative, smoothness
-        self.levels, self.iterations = levels, iterations
+        self.smoothness, self.levels, self.iterations = smoothness, levels, iterations
 
-    def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        pyramid = [torch.cat([first, second], 1)]
-        for _ in range(self.levels - 1):
-            pyramid.insert(0, F.avg_pool2d(pyramid[0], 2, ceil_mode=True))
-        camera = first.new_zeros(len(first), 2, 3)
-        if self.relative:
-            for pair in pyramid[:-1]:
-                camera = _refine_camera(pair, camera)
-            pyramid = pyramid[1:]
+    def forward(self, first: Tensor, second: Tensor, camera: Tensor | None = None) -> Tensor:
+        camera = first.new_zeros(len(first), 2, 3) if camera is None else camera
+        pyramid = _pyramid(first, second, self.levels)
         flow = torch.zeros_like(pyramid[0])
         for pair in pyramid:
             if flow.shape != pair.shape:
@@ -36,7 +27,7 @@ class HornSchunck(nn.Module):
 
     def _refine_flow(self, pair: Tensor, camera: Tensor, flow: Tensor) -> Tensor:
         """Horn and Schunck's Jacobi iterations, linearised about `flow`."""
-        gradient, change = _linearise(pair, camera, flow)
+        gradient, change = linearise(pair, camera, flow)
         change = change - (gradient * flow).sum(1, keepdim=True)
         pull = gradient / (self.smoothness**2 + gradient.square().sum(1, keepdim=True))
         along_x, along_y = gradient.chunk(2, 1)
@@ -49,6 +40,22 @@ class HornSchunck(nn.Module):
         return flow
 
 
+def camera_motion(first: Tensor, second: Tensor) -> Tensor:
+    """(K, 2, 3): the background's displacement as an affine function of (x, y, 1) in [-1, 1]."""
+    camera = first.new_zeros(len(first), 2, 3)
+    for pair in _pyramid(first, second, 4)[:-1]:
+        camera = refine_affine(pair, camera)
+    return camera
+
+
+def _pyramid(first: Tensor, second: Tensor, levels: int) -> list[Tensor]:
+    """Pairs (K, 2, h, w), the coarsest first."""
+    pyramid = [torch.cat([first, second], 1)]
+    for _ in range(levels - 1):
+        pyramid.insert(0, F.avg_pool2d(pyramid[0], 2, ceil_mode=True))
+    return pyramid
+
+
 def _positions(like: Tensor) -> Tensor:
     """(3, h, w): x and y of pixel centres in [-1, 1], and ones."""
     h, w = like.shape[-2:]
@@ -56,14 +63,14 @@ def _positions(like: Tensor) -> Tensor:
     return torch.stack(torch.broadcast_tensors(x, y[:, None], torch.ones_like(x)))
 
 
-def _linearise(pair: Tensor, camera: Tensor, flow: Tensor | None) -> tuple[Tensor, Tensor]:
+def linearise(pair: Tensor, camera: Tensor, flow: Tensor | None) -> tuple[Tensor, Tensor]:
     """The gradient (K, 2, h, w) and the change in brightness that the motion leaves unexplained.
 
     Both are zero where the motion leads out of the frame.
     """
     h, w = pair.shape[-2:]
-    positions = _positions(pair)
-    target = positions[:2] + (camera @ positions.flatten(1)).unflatten(2, (h, w))
+    grid = _positions(pair)
+    target = grid[:2] + (camera @ grid.flatten(1)).unflatten(2, (h, w))
     if flow is not None:
         target[:, 0].add_(flow[:, 0], alpha=2 / w)
         target[:, 1].add_(flow[:, 1], alpha=2 / h)
@@ -78,15 +85,15 @@ def _linearise(pair: Tensor, camera: Tensor, flow: Tensor | None) -> tuple[Tenso
     return torch.cat(slopes, 1) * (seen / 4), (warped - first) * seen
 
 
-def _refine_camera(pair: Tensor, camera: Tensor, steps: int = 3) -> Tensor:
+def refine_affine(pair: Tensor, camera: Tensor, steps: int = 3) -> Tensor:
     """Gauss–Newton steps on an affine motion (K, 2, 3), which discount what moves otherwise."""
     h, w = pair.shape[-2:]
-    positions = _positions(pair).flatten(1)
+    grid = _positions(pair).flatten(1)
     for _ in range(steps):
-        gradient, change = (each.flatten(2) for each in _linearise(pair, camera, None))
+        gradient, change = (each.flatten(2) for each in linearise(pair, camera, None))
         slope = gradient.square().sum(1, keepdim=True)
         jacobian = torch.cat(
-            [gradient[:, :1] * positions * (w / 2), gradient[:, 1:] * positions * (h / 2)], 1
+            [gradient[:, :1] * grid * (w / 2), gradient[:, 1:] * grid * (h / 2)], 1
         )
         # Dividing by the slope gives each pixel one vote, so a bold subject can't outvote a
         # faint background.

@@ -11,14 +11,14 @@ CHANNELS = {
     "appearance": 3,
     "position": 3,
     "subject": 3,
-    "speech": 1,
+    "speech": 2,
 }
 SOUND_RATE = 8000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    cues: tuple[str, ...] = ("saliency", "flow", "appearance", "position")
+    cues: tuple[str, ...] = ("saliency", "flow", "appearance", "position", "subject", "speech")
     # As in the paper: raw flow, no normalisation per frame, and Eq. 4's probability as relevance.
     published: bool = False
     rate: float | None = 6.0  # analysed frames a second; None is every frame
@@ -45,6 +45,10 @@ class Recipe:
     @property
     def sound_rate(self) -> int | None:
         return SOUND_RATE if "speech" in self.cues else None
+
+    @property
+    def uses_network(self) -> bool:
+        return "subject" in self.cues or "speech" in self.cues
 
     def grid(self, width: float, height: float) -> tuple[int, int]:
         """(h, w) of the cue maps for a picture: nearly square cells, in multiples of four."""

@@ -1,8 +1,9 @@
 """Spectral-residual saliency (Eqs. 1 to 3), of frames and of short volumes of video (§4.1)."""
 
 import torch
-from kornia.filters import gaussian_blur2d
 from torch import Tensor
+
+from .maps import blurred
 
 VIDEO_REACH = 31  # frames before and after the frame of interest
 
@@ -21,16 +22,11 @@ def spectral_residual(signal: Tensor, dims: tuple[int, ...]) -> Tensor:
 
 def saliency(grey: Tensor) -> Tensor:
     """(K, 1, h, w) saliency of (K, 1, h, w) frames about 64 pixels wide."""
-    return _smooth(spectral_residual(grey, (-2, -1)))
+    return blurred(spectral_residual(grey, (-2, -1)))  # the blur is g₁
 
 
 def video_saliency(volumes: Tensor) -> Tensor:
     """(K, 1, h, w) saliency of the middle frame of each of (K, T, h, w) volumes."""
     middle = volumes.shape[1] // 2
     changes = volumes - volumes.mean(1, keepdim=True)  # what stands still is not salient here
-    return _smooth(spectral_residual(changes, (-3, -2, -1))[:, middle : middle + 1])
-
-
-def _smooth(maps: Tensor) -> Tensor:
-    """g₁."""
-    return gaussian_blur2d(maps, (9, 9), (2.0, 2.0))
+    return blurred(spectral_residual(changes, (-3, -2, -1))[:, middle : middle + 1])

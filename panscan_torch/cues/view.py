@@ -1,6 +1,6 @@
 """What a cue sees: some analysed frames, among the frames around them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,25 +8,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .flow import HornSchunck
+from .faces import find_faces
+from .flow import HornSchunck, camera_motion
+from .maps import shrink
+from .network import MAPS
 
 if TYPE_CHECKING:
     from ..model import Model
 
 LUMA_SCALE, RGB_SCALE = 8, 6  # pixels to a cell of the cue maps
 _FLOW_SPAN = 1 / 12  # seconds; long enough to bridge the repeated frames of cartoons
-_FLOW = {True: HornSchunck(), False: HornSchunck(relative=True)}  # by `Recipe.published`
+# By `Recipe.published`. Without the camera's motion, a smaller pyramid will do.
+_FLOW = {True: HornSchunck(), False: HornSchunck(levels=3)}
 
 
 def flow_gap(rate: float, published: bool) -> int:
     """How many frames apart the two frames of the flow are."""
     return 1 if published else max(1, round(rate * _FLOW_SPAN))
-
-
-def shrink(luma: Tensor, factor: int) -> Tensor:
-    """Means of `factor` × `factor` blocks of (N, h, w) uint8 frames, in grey levels."""
-    rows = luma.unflatten(1, (-1, factor)).sum(2, dtype=torch.int16)
-    return F.avg_pool1d(rows.float(), factor) / factor
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class View:
     times: Tensor  # (N,)
     shots: Tensor  # (N,)
     loudness: Tensor | None  # (N,) of the voice band; None without sound
+    memory: dict[str, tuple[Tensor, Tensor]] = field(default_factory=dict)  # kept for the next view
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -59,6 +58,19 @@ class View:
         frames = shrink(self.luma.index_select(0, needed.to(self.luma.device)), factor) / 255
         return frames[place.to(frames.device)]
 
+    def recall(self, name: str, values: Tensor, seconds: float) -> tuple[Tensor, Tensor]:
+        """(K, T, ...) `values` of the analysed frames up to each one, over about `seconds`.
+
+        The second tensor, (K, T), is 1 for those that exist and are of the same shot.
+        """
+        back = round(seconds * (self.model.recipe.rate or self.rate))
+        nothing = values.new_zeros(back, *values.shape[1:]), torch.full((back,), -1)
+        old_values, old_shots = self.memory.get(name, nothing)
+        values, shots = torch.cat([old_values, values]), torch.cat([old_shots, self.shots[self.at]])
+        self.memory[name] = values[len(self.at) :], shots[len(self.at) :]
+        counts = shots.unfold(0, back + 1, 1) == shots[back:, None]
+        return values.unfold(0, back + 1, 1).movedim(-1, 1), counts.to(values)
+
     @cached_property
     def speed(self) -> Tensor:
         """(K, 1, h, w) magnitude of the flow, in cells a second."""
@@ -71,7 +83,21 @@ class View:
         distance = self.model.run(_flow_magnitude, pairs, published=published)
         return distance / seconds.to(distance).view(-1, 1, 1, 1)
 
+    @cached_property
+    def still(self) -> Tensor:
+        """(K, 5, h, w) logits of the still network's `MAPS`."""
+        return F.interpolate(self._seen[:, : len(MAPS)], self.grid, mode="bilinear")
+
+    @cached_property
+    def faces(self) -> Tensor:
+        return find_faces(self._seen)
+
+    @cached_property
+    def _seen(self) -> Tensor:
+        return self.model.run(self.model.network.still, self.rgb).contiguous()
+
 
 def _flow_magnitude(pairs: Tensor, published: bool) -> Tensor:
-    flow = _FLOW[published](*pairs.chunk(2, 1))
+    first, second = pairs.chunk(2, 1)
+    flow = _FLOW[published](first, second, None if published else camera_motion(first, second))
     return F.avg_pool2d(torch.hypot(*flow.chunk(2, 1)), 2) / 2

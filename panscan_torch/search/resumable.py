@@ -14,7 +14,7 @@ from .recursion import Moves, best_path
 from .timing import Timing
 
 Run = Callable[..., Tensor]  # as Model.run
-# The states (T, 2, S, Y, X) allowed at these times, or None for all; also told when the stretch ends.
+# The states (T, 2, S, Y, X) allowed at these times, given the stretch's end; None for all.
 Mask = Callable[[list[float], float], Tensor | None]
 
 _RECENT = 0.5  # seconds averaged into the picture that is assumed to last

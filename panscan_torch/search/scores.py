@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..cues.faces import prominence
 from .style import Style
 from .windows import Axis, Windows
 
@@ -77,7 +78,7 @@ class WindowScorer:
 
     def _sliced(self, faces: Tensor) -> Tensor:
         """How badly each window's edges cut through heads: 1 for one head cut in half."""
-        x, y, w, h, confidence = faces[..., None, None].unbind(2)
+        x, y, w, h, _ = faces[..., None, None].unbind(2)
         left, right, up, down = _HEAD
         heads = (y - up * h, y + down * h), (x - left * w, x + right * w)
         shown = []
@@ -87,8 +88,8 @@ class WindowScorer:
             # A head larger than the window counts as whole when it fills the window.
             shown.append(overlap / (last - first).minimum(high - low).clamp(min=1e-6))
         share = (shown[0][..., None] * shown[1][..., None, :]).clamp(max=1)
-        prominence = confidence * (h / 0.12).clamp(max=1)
-        return ((4 * share * (1 - share)).sqrt() * prominence[..., None]).sum(1).clamp(max=1.5)
+        weight = (faces[..., 4] * prominence(faces))[..., None, None, None]
+        return ((4 * share * (1 - share)).sqrt() * weight).sum(1).clamp(max=1.5)
 
 
 def _middle_weights(axis: Axis, cells: int, focus: float) -> Tensor:

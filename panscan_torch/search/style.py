@@ -6,22 +6,23 @@ the axis of the move.
 """
 
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from ..settings import PlanSettings
 
 
 @dataclass(frozen=True)
 class Style:
-    transition: float = 0.08  # Eq. 6's α, per window travelled
+    transition: float = 0.03  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
     aspect: float = 0.3  # Eq. 10's γ
     zoom: float = 0.3  # Eq. 11's δ
-    haste: float = 0.08  # per second at one window a second; grows with the square of the speed
-    start: float = 0.08
-    moving: float = 0.02  # per second outside a hold
-    cut: float | None = 0.45  # None never cuts inside a shot
-    slicing: float = 0.12  # per second with an edge through the middle of a face
-    centring: float = 0.4  # share of the score that goes to having the subject mid-window
+    haste: float = 0.04  # per second at one window a second; grows with the square of the speed
+    start: float = 0.06
+    moving: float = 0.015  # per second outside a hold
+    cut: float | None = 0.25  # None never cuts inside a shot
+    slicing: float = 0.05  # per second with an edge through the middle of a face
+    centring: float = 0.15  # share of the score that goes to having the subject mid-window
     max_speed: float = 2.5
     easing: float = 0.7  # seconds by which a move is spread each way
     horizon: float | None = 4.0  # seconds seen before a box is final; None is the whole shot
@@ -32,7 +33,13 @@ class Style:
 CAMERAS = {
     "calm": Style(),
     "action": Style(
-        transition=0.03, haste=0.02, start=0.03, moving=0.005, cut=None, max_speed=4.0, easing=0.5
+        transition=0.015,
+        haste=0.015,
+        start=0.025,
+        moving=0.005,
+        cut=None,
+        max_speed=4.0,
+        easing=0.5,
     ),
     "still": Style(start=1000.0, cut=None, horizon=None),
 }
@@ -61,5 +68,5 @@ def style_for(settings: PlanSettings) -> Style:
     style = CAMERAS[settings.camera]
     if settings.method == "paper":
         style = replace(PAPER, start=style.start) if settings.camera == "still" else PAPER
-    chosen = asdict(settings.penalty) | {"max_speed": settings.max_speed}
+    chosen: dict[str, Any] = asdict(settings.penalty) | {"max_speed": settings.max_speed}
     return replace(style, **{key: value for key, value in chosen.items() if value is not None})

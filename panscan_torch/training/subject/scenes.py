@@ -52,7 +52,7 @@ class Scenes(Dataset[tuple[Tensor, Tensor]]):
 
 
 def _tiles(dice: random.Random) -> list[tuple[int, int, int, int]]:
-    """Top, left, height and width in cells. Tiling puts subjects off centre and makes them small."""
+    """Top, left, height and width in cells. Tiles put subjects off centre, and small."""
     rows, columns = _CELLS
     split = dice.randint(columns // 3, 2 * columns // 3)
     sides = [(0, split), (split, columns - split)]

@@ -103,7 +103,7 @@ def _pretrained() -> StillNet:
         layer.requires_grad_(False)
     assert net.heads.bias is not None
     net.heads.bias.data[:6] = torch.tensor([0, -1.5, -1.5, -5, -3, 1])
-    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return net.to(memory_format=torch.channels_last)
 
 
 def _fold(layer: Layer) -> None:
