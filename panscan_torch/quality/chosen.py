@@ -1,5 +1,6 @@
 """Agreement with crops that people chose, in the format and by the measure of RetargetVid."""
 
+import math
 import re
 from collections import defaultdict
 from fractions import Fraction
@@ -34,19 +35,21 @@ def find_choices(folder: Path, aspect: Fraction) -> dict[str, dict[str, Path]]:
 def read_choice(file: Path) -> Tensor:
     """(T, 4) x1, y1, x2, y2: a line per frame."""
     try:
-        lines = file.read_text(encoding="utf-8-sig", errors="replace").rstrip(",; \t\n").split("\n")
+        lines = file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     rows = []
     for number, line in enumerate(lines, 1):
+        if not (cells := re.findall(r'[^\s,;"]+', line)):
+            continue
         try:
-            x1, y1, x2, y2 = map(int, re.findall(r'[^\s,;"]+', line))
-            if x2 < x1 or y2 < y1:
+            x1, y1, x2, y2 = map(float, cells)
+            if not (-math.inf < x1 <= x2 < math.inf and -math.inf < y1 <= y2 < math.inf):
                 raise ValueError(line)
         except ValueError:
             raise InputError(f"{file}, line {number}: expected the corners x1,y1,x2,y2") from None
         rows.append([x1, y1, x2, y2])
-    return torch.tensor(rows, dtype=torch.float64).clamp(min=0)
+    return torch.tensor(rows, dtype=torch.float64).view(-1, 4).clamp(min=0)
 
 
 def mean_iou(path: CropPath, file: Path) -> float:

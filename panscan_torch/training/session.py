@@ -69,10 +69,7 @@ def _start(settings: TrainSettings) -> LogLinear:
         device="cpu",
     )
     layer = Model.load(shipped).scorer
-    if not isinstance(layer, LogLinear):  # TEMPORARY
-        from ..cues.recipe import PAPER, Recipe
-
-        layer = LogLinear(PAPER if settings.method else Recipe())
+    assert isinstance(layer, LogLinear)
     if settings.start == "zero":
         layer = LogLinear(layer.recipe)
     try:

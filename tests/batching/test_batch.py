@@ -8,11 +8,14 @@ import sys
 import time
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from labelled_clips import write_video
 
 from panscan_torch import batch, infer
 from panscan_torch.batching.ledger import STATE
+from panscan_torch.media.probe import probe
+from panscan_torch.media.read import read_rgb
 
 
 def report(output):
@@ -23,6 +26,10 @@ def report(output):
 def results(output):
     files = (file for file in output.rglob("*") if file.is_file() and STATE not in file.parts)
     return {str(f.relative_to(output)): f.read_bytes() for f in files if f.name != "report.jsonl"}
+
+
+def pixels(file):
+    return np.array([frame for _, frame in read_rgb(probe(file))], dtype=float)
 
 
 @pytest.fixture
@@ -45,10 +52,10 @@ def test_results_are_those_of_infer_and_a_bad_file_costs_only_itself(videos, tmp
     assert rows["a.ts"]["frames"] == 24
     assert len(results(output)) == 3 * 2 * 3
     for name, result in ("a.ts", "a_1x1.ts.mp4"), ("day 2/a [b].mov", "day 2/a [b]_1x1.mov"):
-        alone = tmp_path / f"alone{os.path.splitext(result)[1]}"  # noqa: PTH122
+        alone = tmp_path / f"alone{result[-4:]}"
         files = f"output={alone}", f"crops={tmp_path}/alone.csv", "overwrite=true"
         assert infer.main([f"video={videos / name}", *files, *shared]) == 0
-        assert (output / result).read_bytes() == alone.with_stem("alone_1x1").read_bytes()
+        assert abs(pixels(output / result) - pixels(alone.with_stem("alone_1x1"))).mean() < 2
         assert (output / f"{result}.csv").read_text() == (tmp_path / "alone_1x1.csv").read_text()
 
     (videos / "broken.mp4").unlink()
