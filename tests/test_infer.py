@@ -140,7 +140,7 @@ def test_reframe_is_plan_and_render_whatever_the_memory(clip, planned, tmp_path)
 def test_a_shot_that_outgrows_the_memory_is_decoded_again(tmp_path):
     video = make(tmp_path / "in.mp4", [card(n) for n in range(90)])
     keys = {"video": video, "camera": "still", "scorer": "untrained", "start": 0.2}
-    outputs = [tmp_path / f"{memory}.mp4" for memory in (2, 100)]
+    outputs = [tmp_path / f"{memory}.mp4" for memory in (4, 100)]
     twice = [
         run(build(InferSettings, {**keys, "output": each, "memory": each.stem})).decoded_twice
         for each in outputs

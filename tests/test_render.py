@@ -55,7 +55,7 @@ def test_a_zoom_glides():
     for width in np.linspace(84.1, 104.1, 41):
         luma = compose(image, [[128 - width / 2, 0, width, 144]], False).planes[0]
         expected = 72 - 32 * 80 / width
-        assert centre(luma[24:-24]) + (0, 24) == pytest.approx([40, expected], abs=0.5)
+        assert centre(luma[24:-24]) == pytest.approx([40, expected - 24], abs=0.5)
 
 
 @given(

@@ -22,7 +22,7 @@ _LINES = 160  # looked at along each edge
 def find_picture(
     samples: Iterable[np.ndarray], geometry: Geometry, levels: np.ndarray
 ) -> tuple[int, int, int, int]:
-    """x, y, w, h in even displayed pixels, from stored planes of any size that `levels` maps to grey.
+    """x, y, w, h in even displayed pixels, from stored planes that `levels` maps to grey.
 
     It stops taking samples once one has shown that no bars are possible.
     """

@@ -19,6 +19,7 @@ _SOFTWARE = {
     "av1": "libsvtav1",
     "prores": "prores_aw",
 }
+_WORKING_BYTES = {"h264": 130, "hevc": 450, "vp9": 200, "av1": 700, "prores": 50}
 NVENC = {"h264": "h264_nvenc", "hevc": "hevc_nvenc"}
 
 
@@ -44,37 +45,42 @@ class Encoding:
             return "yuv420p10le" if self.gpu is None else "p010le"
         return "yuv420p"
 
+    @property
+    def bytes_per_pixel(self) -> int:
+        """Roughly what the encoder holds, for each pixel of its frame."""
+        return 0 if self.gpu is not None else _WORKING_BYTES[self.codec]
+
     def options(self, colour: Colour) -> dict[str, str]:
-        speed = len(PRESETS) - PRESETS.index(self.preset)  # 1 to 8
-        wide_crf = str(min(63, round(self.crf * 4 / 3)))  # VP9 and AV1 count to 63
         if self.gpu is not None:
-            options = {"preset": "p6", "rc": "vbr", "cq": str(self.crf), "b": "0"}
-            return (
-                options
-                | {"gpu": str(self.gpu)}
-                | ({"tune": "ll", "delay": "0"} if self.live else {})
-            )
+            options = {"preset": "p6", "rc": "vbr", "cq": str(self.crf), "gpu": str(self.gpu)}
+            return options | ({"tune": "ll", "delay": "0", "bf": "0"} if self.live else {})
         if self.codec == "prores":
             return {"profile": "3", "vendor": "apl0"}  # 422 HQ
-        if self.codec == "vp9":
-            options = {"crf": wide_crf, "b": "0", "row-mt": "1", "cpu-used": str(speed)}
-            options["deadline"] = "realtime" if speed > 5 else "good"
-            options["lossless"] = str(int(self.crf == 0))
-            return options | ({"lag-in-frames": "0"} if self.live else {})
-        if self.codec == "av1":
-            os.environ.setdefault("SVT_LOG", "1")  # it has no other way to be quiet
-            parameters = _av1_hdr(colour) + (["pred-struct=1"] if self.live else [])
-            options = {"crf": str(max(1, int(wide_crf))), "preset": str(speed + 4)}
-            return options | ({"svtav1-params": ":".join(parameters)} if parameters else {})
-        options = {"crf": str(self.crf), "preset": self.preset}
+        if self.codec in ("vp9", "av1"):
+            return self._open_codec_options(colour)
+        options = {"crf": str(self.crf), "preset": self.preset, "a53cc": "1"}
         options |= {"tune": "zerolatency"} if self.live else {}
         if self.codec == "hevc":
             parameters = ["log-level=none", *_mpeg_hdr(colour, "master-display", "max-cll")]
             parameters += [f"pools={self.threads}"] if self.threads else []
             parameters += ["lossless=1"] if self.crf == 0 else []
             return options | {"x265-params": ":".join(parameters)}
-        parameters = _mpeg_hdr(colour, "mastering-display", "cll")
-        return options | ({"x264-params": ":".join(parameters)} if parameters else {})
+        # With AVX-512, x264's rate control otherwise gives other pixels from run to run.
+        parameters = ["cpu-independent=1", *_mpeg_hdr(colour, "mastering-display", "cll")]
+        return options | {"x264-params": ":".join(parameters)}
+
+    def _open_codec_options(self, colour: Colour) -> dict[str, str]:
+        speed = len(PRESETS) - PRESETS.index(self.preset)  # 1 to 8
+        crf = min(63, round(self.crf * 4 / 3))  # these count to 63
+        if self.codec == "vp9":
+            options = {"crf": str(crf), "row-mt": "1", "cpu-used": str(speed)}
+            options["deadline"] = "realtime" if speed > 5 else "good"
+            options["lossless"] = str(int(crf == 0))
+            return options | ({"lag-in-frames": "0"} if self.live else {})
+        os.environ.setdefault("SVT_LOG", "1")  # it has no other way to be quiet
+        parameters = _av1_hdr(colour) + (["pred-struct=1"] if self.live else [])
+        options = {"crf": str(max(1, crf)), "preset": str(speed + 4)}
+        return options | ({"svtav1-params": ":".join(parameters)} if parameters else {})
 
 
 def add_video_stream(

@@ -72,6 +72,11 @@ class Image:
         result.paste(self)
         return result
 
+    def compact(self) -> "Image":
+        """FFmpeg's scaler stalls on rows that lie far apart; gathering them first is faster."""
+        luma = self.planes[0]
+        return self.copy() if luma.strides[0] > 1.25 * luma[0].nbytes + 64 else self
+
     def paste(self, other: "Image", x: int = 0, y: int = 0) -> None:
         for target, plane in zip(self.crop(x, y, *other.size).planes, other.planes, strict=True):
             target[:] = plane
@@ -91,11 +96,8 @@ class Scaler:
     def __call__(self, image: Image, width: int, height: int) -> Image:
         if image.size == (width, height):
             return image
-        # The filters stall on rows that lie far apart in memory; gathering them first is faster.
-        if image.planes[0].strides[0] > 1.25 * image.planes[0][0].nbytes + 64:
-            image = image.copy()
         scaled = self._reformatter.reformat(
-            image.frame(), width, height, interpolation=self._method, threads=1
+            image.compact().frame(), width, height, interpolation=self._method, threads=1
         )
         return Image.of(scaled)
 

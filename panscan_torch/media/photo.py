@@ -68,7 +68,7 @@ def read_photo(path: Path) -> Frame:
 class PhotoWriter:
     """Writes the one frame with the source's colour profile and EXIF data, less its thumbnail."""
 
-    encoder = "Pillow"
+    encoder, format, memory = "Pillow", "", 0
     lost: tuple[str, ...] = ()
 
     def __init__(self, path: Path, source: Path) -> None:

@@ -23,7 +23,6 @@ from .video import Video
 
 _SAMPLES = 24  # places where bars are looked for
 _EXTRAS = {
-    "A53_CC": "closed captions inside the picture's stream",
     "DOVI_METADATA": "Dolby Vision metadata (the HDR picture under it is kept)",
     "DYNAMIC_HDR_PLUS": "HDR10+ metadata (HDR10 is kept)",
 }
@@ -79,6 +78,7 @@ def describe(decoder: Decoder, first: av.VideoFrame) -> Video:
         sound_channels=tuple(
             each.channels for each in container.streams.audio if each.codec_context
         ),
+        has_captions="A53_CC" in first.side_data,
         extras=tuple(extras),
     )
 

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.codec.hwaccel import HWAccel
 from av.stream import Stream
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from .container import Feed, open_container
 from .damage import is_cut_short
@@ -41,7 +41,7 @@ class Reader(ExitStack):
         self._origin, self._gpu = origin, gpu
         self._salvage, self._threads = salvage, threads
         self._decoder: Decoder | None = None
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._shrinker = VideoReformatter(), VideoReformatter()
         self._early: deque[av.Packet] = deque(maxlen=256)  # a pipe's latest side packets
         self.decoder_name = "Pillow"
 
@@ -78,7 +78,8 @@ class Reader(ExitStack):
             if time >= end - TIME_SLACK:
                 return
             if time >= start - TIME_SLACK:
-                yield Frame(decoder.skipped + count, time, pts, frame.duration, self._image(frame))
+                number, image = decoder.skipped + count, self._image(frame)
+                yield Frame(number, time, pts, frame.duration, image, self._captions(frame))
         if video.path and is_cut_short(video.path, decoder.container):
             decoder.report("truncated")
 
@@ -119,6 +120,12 @@ class Reader(ExitStack):
             frame = video.colour.convert(frame, video.format, self._reformatter)
         image = Image.of(frame, video.format)
         return image if image.size == video.stored_size else self._in_first_shape(image)
+
+    def _captions(self, frame: av.VideoFrame) -> av.VideoFrame | None:
+        """PyAV cannot attach side data to a frame, but a scaled frame inherits it."""
+        if "A53_CC" not in frame.side_data:
+            return None
+        return self._shrinker.reformat(frame, 16, 16, interpolation=Interpolation.POINT, threads=1)
 
     def _in_first_shape(self, image: Image) -> Image:
         """A frame of another shape gets bars, as in a player. Another size alone needs nothing."""

@@ -29,7 +29,7 @@ class RgbScaler:
         w, h = min(even(w), image.size[0] - x), min(even(h), image.size[1] - y)
         image = image.crop(x, y, w // 2 * 2, h // 2 * 2)
         # Two source rows for each small one are enough against aliasing, and cost far less.
-        frame = image.every_row(h // (2 * self._size[1])).frame()
+        frame = image.every_row(h // (2 * self._size[1])).compact().frame()
         self._colour.tag(frame)
         # swscale garbles 16-bit RGB when it interpolates chroma fully but does not scale.
         format, method = ("rgb48le", Interpolation.AREA) if self._colour.hdr else ("rgb24", _SMOOTH)

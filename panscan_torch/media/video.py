@@ -10,6 +10,8 @@ from .geometry import Geometry
 from .image import Image
 
 if TYPE_CHECKING:
+    from av import VideoFrame
+
     from ..croppath import Source
 
 TIME_SLACK = 0.001  # seconds; containers and people round times to milliseconds
@@ -21,6 +23,7 @@ class Frame(NamedTuple):
     pts: int  # this and the duration are in `Video.time_base`
     duration: int
     image: Image  # as stored, in `Video.format`; `Video.geometry` turns it upright
+    captions: "VideoFrame | None" = None  # a tiny frame that has this one's closed captions
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Video:
     skips: bool = False  # whether a reader gets to `start` without decoding all before it
     timecode: str | None = None  # of the first frame
     sound_channels: tuple[int, ...] = ()  # for each sound track
+    has_captions: bool = False  # closed captions, inside the picture's stream
     extras: tuple[str, ...] = ()  # what rides inside the picture's stream, and is lost with it
     fingerprint: str = ""
     is_photo: bool = False

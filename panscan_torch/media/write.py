@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import av
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from ..errors import OutputError
@@ -15,11 +16,12 @@ from ..timecodes import is_drop_frame, to_frames, to_timecode
 from .container import picture_stream
 from .encoders import Encoding, add_video_stream
 from .formats import Container, open_output
+from .image import Image
 from .read import Reader
 from .tracks import add_tracks, chapters_within, fresh_tags
 from .video import Frame, Video
 
-_PRIMING = 0.1  # seconds; sound that starts less than this before the picture is encoder delay
+_PRIMING = 0.05  # seconds; sound that starts less than this before the picture is encoder delay
 
 
 class VideoWriter:
@@ -39,15 +41,16 @@ class VideoWriter:
         self._name = target if isinstance(target, Path) else "standard output"
         self._end = video.start + end
         self._durations: dict[int, int] = {}
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._enlarger = VideoReformatter(), VideoReformatter()
         self.encoder = encoding.encoder
+        self.format = format = encoding.pixel_format(video.format, video.colour)
+        self.memory = encoding.bytes_per_pixel * size[0] * size[1]
         with ExitStack() as stack, self._failures():
             side = reader.side_streams(stack)
             self._output = output = open_output(target, container)
             stack.callback(self._abandon)
             self._origin = first.pts - _lead_of_sound(side.container, video, first)
             origin = float(self._origin * video.time_base)
-            format = encoding.pixel_format(video.format, video.colour)
             self._stream = add_video_stream(
                 output, encoding, size, format, video.colour, video.rate, video.time_base
             )
@@ -60,16 +63,20 @@ class VideoWriter:
                 self._keep_timecode(first)
             else:
                 lost += ["chapters"] * bool(chapters) + ["timecode"] * bool(video.timecode)
+            self._has_captions = encoding.codec in ("h264", "hevc")
+            lost += ["closed captions"] * (video.has_captions and not self._has_captions)
             self.lost = (*lost, *video.extras)
             output.start_encoding()
             self._feed = side.feed([side.container.streams[index] for index in self._tracks])
             self._open = stack.pop_all()
 
     def write(self, frame: Frame) -> None:
-        picture, format = frame.image.frame(), self._stream.pix_fmt
+        picture = frame.image.frame()
         self._video.colour.tag(picture)
         with self._failures():
-            picture = self._reformatter.reformat(picture, format=format, threads=1)
+            picture = self._reformatter.reformat(picture, format=self.format, threads=1)
+            if frame.captions and self._has_captions:
+                picture = self._with_captions(picture, frame.captions)
             picture.pts, picture.time_base = frame.pts - self._origin, self._video.time_base
             self._durations[picture.pts] = frame.duration
             self._encode(picture)
@@ -85,6 +92,14 @@ class VideoWriter:
 
     def close(self) -> None:
         self._open.close()
+
+    def _with_captions(self, picture: av.VideoFrame, captions: av.VideoFrame) -> av.VideoFrame:
+        size, format = (picture.width, picture.height), picture.format.name
+        result = self._enlarger.reformat(captions, *size, format, threads=1)
+        Image.of(result).paste(Image.of(picture))
+        self._video.colour.tag(result)
+        result.pict_type = PictureType.NONE  # or the encoder would copy the source's keyframes
+        return result
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):

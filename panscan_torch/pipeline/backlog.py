@@ -1,11 +1,24 @@
 """Decoded frames that wait for their boxes."""
 
+import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from ..errors import InputError
 from ..media.video import Frame
 from .threads import POLL, Crew
+
+
+def share_memory(limit: float, frame: Frame, waiting: float, chunk: int) -> tuple[float, int]:
+    """The backlog's limit and the frames in a chunk, given how many wait for their boxes."""
+    if math.inf in (limit, waiting):
+        return max(limit, 0), chunk
+    spare = limit / frame.image.nbytes - waiting
+    if spare < 1:
+        return 0, chunk  # frames that are sure not to fit are not worth holding at all
+    # With room for fewer than three chunks, the stages would take turns.
+    return limit, max(1, min(chunk, int(spare / 3)))
 
 
 class Backlog:
@@ -16,9 +29,10 @@ class Backlog:
     """
 
     def __init__(
-        self, crew: Crew, limit: float, decode_again: Callable[[float], Iterator[Frame]]
+        self, crew: Crew, name: str, limit: float, decode_again: Callable[[float], Iterator[Frame]]
     ) -> None:
         self._crew, self._limit, self._decode_again = crew, limit, decode_again
+        self._name = name
         self._frames: deque[Frame] = deque()
         self._changed = threading.Condition()
         self._bytes = self._chunks = 0
@@ -29,7 +43,16 @@ class Backlog:
     def overflowed(self) -> bool:
         return self._resume is not None
 
-    def keep(self, frame: Frame) -> Frame:
+    def keeping(
+        self, frames: Iterable[Frame], prepare: Callable[[Frame], Frame]
+    ) -> Iterator[Frame]:
+        """Pass `frames` on, and hold a prepared copy of each while there is room."""
+        for frame in frames:
+            if not self.overflowed:
+                self._keep(prepare(frame) if self._limit else frame)
+            yield frame
+
+    def _keep(self, frame: Frame) -> None:
         with self._changed:
             while not self.overflowed:
                 if self._bytes + frame.image.nbytes <= self._limit:
@@ -41,7 +64,6 @@ class Backlog:
                     break
                 self._changed.wait(POLL)
                 self._crew.check()
-        return frame
 
     def count_chunks(self, change: int) -> None:
         """1 when a chunk leaves the reader, and -1 when what it decided has been rendered."""
@@ -59,4 +81,7 @@ class Backlog:
         assert self._resume is not None
         self._second = self._second or self._decode_again(self._resume)
         with self._crew.timing("decode again"):
-            return next(frame for frame in self._second if frame.number >= number)
+            for frame in self._second:
+                if frame.number >= number:
+                    return frame
+        raise InputError(f"{self._name}: has changed while it was being read")

@@ -17,11 +17,10 @@ from ..media.probe import probe
 from ..media.read import Reader
 from ..media.sound import Listener
 from ..media.video import Frame, Video
-from ..render.compose import Composer
 from . import stages
-from .backlog import Backlog
+from .backlog import Backlog, share_memory
 from .chunks import chunks
-from .outlet import codec_threads, open_writer, output_size
+from .outlet import Outlets, codec_threads, output_size
 from .pipe import Pipe
 from .saved import saved_path, span_of
 from .settings import PIPE, InferSettings
@@ -124,7 +123,7 @@ class Job:
         first, frames = self._peek(reader.frames(start, end))
         limit = 1e6 * settings.memory if video.path else math.inf
         if video.path and not self._model:
-            frames = stages.HeadStart(crew, iter(frames), _HEAD_START, 0.6 * limit)
+            frames = stages.HeadStart(crew, iter(frames), _HEAD_START, 0.5 * limit)
         model = self._load_model()
         from ..planner import Planner
 
@@ -137,19 +136,22 @@ class Job:
             raise SettingError("a stream cannot wait for whole shots, as these settings would")
         self._length = min(end, video.duration) - first.time if video.duration else None
         outlets = self._outlets(targets, reader, video.source, settings.aspect, first, end)
-        backlog = None
+        length, backlog = planner.intake.chunk_frames, None
+        if isinstance(settings.lookahead, int) and not video.path:
+            length = max(1, min(length, settings.lookahead // 6))
         if outlets:
-            # Frames that are sure not to fit are not worth holding at all.
-            needed = (planner.delay + 1) * video.rate * first.image.nbytes
-            limit = 0 if limit < needed < math.inf else limit
-            backlog = Backlog(crew, limit, lambda time: self._reader(video).frames(time, end))
-            frames = map(backlog.keep, frames)
+            prepare = outlets.preparer()
+            waiting = planner.delay * float(video.rate)
+            limit, length = share_memory(limit - outlets.memory, prepare(first), waiting, length)
+
+            def again(time: float) -> Iterator[Frame]:
+                return map(outlets.preparer(), self._reader(video).frames(time, end))
+
+            backlog = Backlog(crew, video.name, limit, again)
+            frames = backlog.keeping(frames, prepare)
         rate, listener = planner.intake.sound_rate, None
         if rate and video.sound_channels:
             listener = Listener(reader, self._open, rate, first.time)
-        length = planner.intake.chunk_frames
-        if isinstance(settings.lookahead, int) and not video.path:
-            length = max(1, min(length, settings.lookahead // 6))
         small = chunks(frames, video, planner.intake, listener, length)
         stages.analyse(crew, small, planner, self._watch, backlog, outlets)
         if (start, end) == (0, math.inf):
@@ -173,13 +175,16 @@ class Job:
         first, frames = self._peek(each for each in frames if each.number >= path.first_frame)
         self._length = float(path.times[-1] - path.times[0])
         outlets = self._outlets(targets, reader, path.source, [path.aspect], first, end)
-        ahead = stages.read_ahead(crew, itertools.islice(frames, len(path)))
+        assert outlets
+        ahead = stages.read_ahead(
+            crew, map(outlets.preparer(), itertools.islice(frames, len(path)))
+        )
         if missing := stages.render(crew, ahead, [path], outlets, self._watch):
             name = self._settings.from_crops or "the path"
             raise InputError(f"{name}: goes on for {missing} frames after the end of {video.name}")
         for _ in ahead:  # lets its thread end
             pass
-        stages.finish(crew, outlets)
+        outlets.finish(crew)
         self._note_damage(reader)
 
     def _load_model(self) -> "Model":
@@ -192,9 +197,8 @@ class Job:
         return self._model
 
     def _choose_gpu(self, device: "torch.device") -> None:
-        self._gpu = (
-            (device.index or 0) if self._settings.hardware and device.type == "cuda" else None
-        )
+        if self._settings.hardware and device.type == "cuda":
+            self._gpu = device.index or 0
 
     def _reader(self, origin: Video | BinaryIO) -> Reader:
         threads, salvage = codec_threads(self._settings), self._settings.salvage
@@ -216,17 +220,15 @@ class Job:
         aspects: Sequence[Fraction],
         first: Frame,
         end: float,
-    ) -> list[stages.Outlet]:
-        settings, outlets = self._settings, list[stages.Outlet]()
-        sizes = [output_size(source, aspect, settings) for aspect in aspects]
-        for file, size in zip(targets.videos, sizes, strict=False):
-            writer = open_writer(file, reader, settings, size, first, end, self._gpu)
-            self._open.callback(writer.close)
-            pad = None if settings.pad == "blur" else settings.pad
-            outlets.append((Composer(self._video, size, pad), writer))
-            self._summary.encoders.append(writer.encoder)
-            if writer.lost and len(outlets) == 1:
-                self._note(f"{self._video.name}: not carried over: {'; '.join(writer.lost)}")
+    ) -> Outlets | None:
+        sizes = [output_size(source, aspect, self._settings) for aspect in aspects]
+        if not targets.videos:
+            return None
+        files = dict(zip(targets.videos, sizes, strict=True))
+        outlets = Outlets(files, reader, self._settings, first, end, self._gpu, self._open)
+        self._summary.encoders = [writer.encoder for writer in outlets.writers]
+        if lost := outlets.writers[0].lost:
+            self._note(f"{self._video.name}: not carried over: {'; '.join(lost)}")
         return outlets
 
     def _watch(self, pieces: list["CropPath"]) -> None:

@@ -31,6 +31,7 @@ def default_suffix(video: Path, settings: RenderSettings) -> str:
         return video.suffix
     if settings.container:
         return f".{settings.container}"
+    own = "mov" if own == "mxf" else own  # which also holds uncompressed sound of many channels
     if own in ("mov", "mkv") and settings.codec in ("auto", *CONTAINERS[own].video):
         return f".{own}"
     return {"prores": ".mov", "vp9": ".webm"}.get(settings.codec, ".mp4")

@@ -1,29 +1,36 @@
-"""What each output gets: its size, its codec and its writer."""
+"""The videos of one job: their sizes, their codecs, and a frame's way into them."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from av.video.reformatter import VideoReformatter
 
 from ..errors import OutputError, SettingError
 from ..media.encoders import Encoding
 from ..media.formats import Container
 from ..media.hardware import on_hardware
-from ..media.image import even
+from ..media.image import Image, even
 from ..media.photo import PhotoWriter
 from ..media.read import Reader
 from ..media.video import Frame, Video
 from ..media.write import VideoWriter
+from ..render.compose import Composer
 from .names import container_of
 from .settings import PIPE, RenderSettings
+from .threads import Crew
 
 if TYPE_CHECKING:
     from ..croppath import CropPath, Source
 
 Framing = tuple[list[list[float]], bool]  # a frame's panes, and whether they are stacked
 
+_LARGEST_NARROWED = 2048 * 1200  # pixels
 _MOST_THREADS = 8  # each holds frames, and more would break the memory limits on a large machine
 
 
@@ -54,7 +61,65 @@ def framings(path: "CropPath") -> Iterator[Framing]:
     return zip(path.panes.tolist(), (path.layouts == Layout.STACK).tolist(), strict=True)
 
 
-def open_writer(
+class Outlets:
+    """A composer and a writer for each aspect. `end` is where a part of a video stops."""
+
+    def __init__(
+        self,
+        files: dict[Path, tuple[int, int]],
+        reader: Reader,
+        settings: RenderSettings,
+        first: Frame,
+        end: float,
+        gpu: int | None,
+        stack: ExitStack,
+    ) -> None:
+        self.writers: list[VideoWriter | PhotoWriter] = []
+        for file, size in files.items():
+            self.writers.append(_open_writer(file, reader, settings, size, first, end, gpu))
+            stack.callback(self.writers[-1].close)
+        self._video = video = reader.video
+        # Frames of 1080p fit in the backlog at the output's depth, which saves a second decode.
+        width, height = video.stored_size
+        small = width * height <= _LARGEST_NARROWED and width % 2 == height % 2 == 0
+        self._narrows = small and self.writers[0].format == "yuv420p" != video.format
+        video = replace(video, format="yuv420p") if self._narrows else video
+        pad = None if settings.pad == "blur" else settings.pad
+        self._composers = [Composer(video, size, pad) for size in files.values()]
+
+    @property
+    def memory(self) -> int:
+        """Roughly the bytes that the encoders hold."""
+        return sum(writer.memory for writer in self.writers)
+
+    def preparer(self) -> Callable[[Frame], Frame]:
+        """What makes a decoded frame ready for `write`; each thread needs its own."""
+        reformatter = VideoReformatter()
+
+        def narrowed(frame: Frame) -> Frame:
+            width, height = frame.image.size
+            whole = frame.image.crop(0, 0, width // 2 * 2, height // 2 * 2).frame()
+            self._video.colour.tag(whole)
+            return frame._replace(
+                image=Image.of(reformatter.reformat(whole, format="yuv420p", threads=1))
+            )
+
+        return narrowed if self._narrows else lambda frame: frame
+
+    def write(self, crew: Crew, frame: Frame, framings: Sequence[Framing]) -> None:
+        for compose, writer, framing in zip(self._composers, self.writers, framings, strict=True):
+            with crew.timing("crop"):
+                image = compose(frame.image, *framing)
+            with crew.timing("encode"):
+                writer.write(frame._replace(image=image))
+
+    def finish(self, crew: Crew) -> None:
+        with crew.timing("encode"):
+            for writer in self.writers:
+                writer.finish()
+
+
+def _open_writer(
     file: Path,
     reader: Reader,
     settings: RenderSettings,

@@ -93,7 +93,7 @@ class RenderSettings(PlanSettings):
         None, parse.optional(parse.integer(1, 64)), "Threads for each codec; null: by the cores."
     )
     memory: int = option(
-        1200, parse.integer(), "Megabytes of frames that may wait; past it they are decoded again."
+        1100, parse.integer(), "Megabytes for encoders and waiting frames; past it, decode twice."
     )
 
     def may_use_cuda(self) -> bool:

@@ -5,26 +5,18 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from ..media.video import Frame
 from .backlog import Backlog
 from .chunks import Chunk
-from .outlet import Framing, framings
+from .outlet import Framing, Outlets, framings
 from .threads import Channel, Crew
 
 if TYPE_CHECKING:
     from ..croppath import CropPath
     from ..planner import Planner
-    from ..render.compose import Composer
 
-
-class Writer(Protocol):
-    def write(self, frame: Frame) -> None: ...
-    def finish(self) -> None: ...
-
-
-Outlet = tuple["Composer", Writer]
 Watcher = Callable[[list["CropPath"]], None]  # is told of each piece, one for each aspect
 
 
@@ -61,7 +53,7 @@ def analyse(
     planner: "Planner",
     watch: Watcher,
     backlog: Backlog | None = None,
-    outlets: Sequence[Outlet] = (),
+    outlets: Outlets | None = None,
 ) -> None:
     """Plan in the calling thread and, given the backlog that `chunks` fill, render."""
     to_analyse: Channel[Chunk] = Channel(crew, 1 if backlog else 4)
@@ -74,17 +66,17 @@ def analyse(
             to_analyse.put(chunk)
         to_analyse.close()
 
-    def write(backlog: Backlog) -> None:
+    def write(backlog: Backlog, outlets: Outlets) -> None:
         for pieces in to_render:
             numbers = itertools.count(pieces[0].first_frame)
             render(crew, map(backlog.take, numbers), pieces, outlets, watch)
             if not len(pieces[0]):
                 watch(pieces)  # a sign of life while a long shot is undecided
             backlog.count_chunks(-1)
-        finish(crew, outlets)
+        outlets.finish(crew)
 
     crew.start("decode", read)
-    writer = crew.start("encode", lambda: write(backlog)) if backlog else None
+    writer = crew.start("encode", lambda: write(backlog, outlets)) if backlog and outlets else None
     hand_on = to_render.put if writer else watch
     for chunk in to_analyse:
         with crew.timing("analyse"):
@@ -102,7 +94,7 @@ def render(
     crew: Crew,
     frames: Iterator[Frame],
     paths: Sequence["CropPath"],
-    outlets: Sequence[Outlet],
+    outlets: Outlets,
     watch: Watcher,
 ) -> int:
     """Write as many frames as the paths have, and return how many of them `frames` lacked."""
@@ -114,11 +106,7 @@ def render(
             crew.check()
             if (frame := next(frames, None)) is None:
                 return len(paths[0]) - done
-            for (compose, writer), framing in zip(outlets, row, strict=True):
-                with crew.timing("crop"):
-                    image = compose(frame.image, *framing)
-                with crew.timing("encode"):
-                    writer.write(frame._replace(image=image))
+            outlets.write(crew, frame, row)
         watch(pieces)
     return 0
 
@@ -133,9 +121,3 @@ def read_ahead(crew: Crew, frames: Iterable[Frame]) -> Iterator[Frame]:
 
     crew.start("decode", read)
     return iter(channel)
-
-
-def finish(crew: Crew, outlets: Sequence[Outlet]) -> None:
-    with crew.timing("encode"):
-        for _, writer in outlets:
-            writer.finish()

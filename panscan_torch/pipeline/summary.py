@@ -36,7 +36,7 @@ class Summary:
         facts.append(f"{self.padded:.0%} of frames padded")
         means = [self.decoder, self.device, *dict.fromkeys(self.encoders)]
         names = ", ".join(map(str, self.outputs)) or "planned"
-        route = " > ".join(filter(None, means))
+        route = " > ".join(filter(None, means)) + ", decoded twice" * self.decoded_twice
         return f"{names}: {', '.join(facts)}; {self.seconds:.1f} s ({route})"
 
 

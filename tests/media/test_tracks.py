@@ -3,7 +3,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from clips import Sound, beep_time, card, codecs, cue, decoded, held, make, reframed
+from clips import Sound, beep_time, card, codecs, cue, decoded, held, make, pictures, reframed
 
 from panscan_torch.media.probe import probe
 from panscan_torch.options import build
@@ -115,6 +115,30 @@ def test_cover_art_is_not_the_video(tmp_path):
     with pytest.warns(UserWarning, match="cover art"):
         output = reframed(video)
     assert [frame.height for frame in decoded(output)] == [144] * 25
+
+
+def test_closed_captions_stay_on_their_frames(tmp_path):
+    plain, video = make(tmp_path / "plain.ts"), tmp_path / "in.ts"
+    with av.open(plain) as source, av.open(video, "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for number, packet in enumerate(each for each in source.demux() if each.size):
+            # An SEI message of ATSC A/53 with one pair of characters, after the frame's delimiter.
+            message = b"\xb5\x001GA94\x03\xc1\xff\xfc" + bytes([65 + number, 65]) + b"\xff"
+            data = bytes(packet)
+            nal = b"\0\0\1\x06\x04" + bytes([len(message)]) + message + b"\x80"
+            captioned = av.Packet(data[:6] + nal + data[6:])
+            captioned.pts, captioned.dts, captioned.stream = packet.pts, packet.dts, stream
+            captioned.time_base, captioned.is_keyframe = packet.time_base, packet.is_keyframe
+            output.mux(captioned)
+
+    def captions(path):
+        return [bytes(frame.side_data["A53_CC"]) for frame in decoded(path)]
+
+    output = held(video)
+    assert captions(output) == captions(video) and len(set(captions(video))) == 25
+    assert np.array_equal(pictures(output), pictures(held(plain, "plain.mp4")))
+    with pytest.warns(UserWarning, match="closed captions"):
+        held(video, "out.webm")
 
 
 def test_fonts_stay_attached(tmp_path):
