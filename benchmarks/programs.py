@@ -1,0 +1,139 @@
+"""What is timed inside a Python process of its own. Each program prints a line of JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from panscan_torch import plan, render
+from panscan_torch.options import build
+
+
+def reframe(device: str, video: str, output: str) -> dict[str, float]:
+    """The job that `panscan_torch.reframe` runs, which also times its stages."""
+    from panscan_torch.pipeline.job import run
+    from panscan_torch.pipeline.settings import InferSettings
+
+    keys = {"video": video, "output": output, "overwrite": True, "device": device}
+    return run(build(InferSettings, keys)).stages
+
+
+def halves(device: str, video: str, output: str) -> dict[str, float]:
+    planning, path = _timed(lambda: plan(video, device=device))
+    rendering, _ = _timed(lambda: render(video, path, output, overwrite=True, device=device))
+    return {"plan": planning, "render": rendering}
+
+
+def search(device: str) -> dict[str, Any]:
+    """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 77 columns, moving or holding."""
+    import torch
+
+    from panscan_torch.search.recursion import Moves, best_path
+
+    steps, grid, reach = 240, (5, 3, 77), (1, 1, 8)
+    # Multiples of 2⁻¹⁸, to which the recursion rounds, so that both add up the same numbers.
+    random = torch.Generator().manual_seed(0)
+    scores = (torch.randint(2**18, (steps, *grid), generator=random) / 2**18).to(device)
+    size, row, column = (tuple(n * n / 64 + n / 16 for n in range(most + 1)) for most in reach)
+    moves = Moves((size, row, column), start=1 / 8, moving=1 / 32)
+    yes = torch.ones(1, steps, 2, 1, 1, 1, dtype=torch.bool, device=device)
+    lengths, start = torch.tensor([[steps], [-1]], device=device)
+
+    def ours() -> list[int]:
+        path = best_path(scores[None], yes, lengths, start, ~yes[:, :, 0, 0, 0, 0], moves)
+        return path[0, :, 0].tolist()
+
+    cells = torch.cartesian_prod(*map(torch.arange, grid))
+    price = torch.zeros(len(cells), len(cells))
+    for axis, prices in enumerate(moves.prices):
+        distance = (cells[:, None, axis] - cells[:, axis]).abs().clamp(max=len(prices))
+        price += torch.tensor([*prices, torch.inf])[distance]
+    stay = torch.where(torch.eye(len(cells), dtype=torch.bool), 0, torch.inf)
+    to_move = torch.cat([price, price + moves.start], 1) + moves.moving
+    table = -torch.cat([to_move, torch.cat([stay, stay], 1)]).to(device)  # (to, from)
+
+    def dense() -> list[int]:
+        totals, pointers = table.new_zeros(len(table)), []
+        totals[: len(cells)] = -torch.inf  # the path starts from a hold
+        for gain in scores.flatten(1).repeat(1, 2):
+            totals, origin = (table + totals).max(1)
+            totals = totals + gain - totals.max()
+            pointers.append(origin)
+        path = [int(totals.argmax())]
+        for origin in pointers[:0:-1]:
+            path.append(int(origin[path[-1]]))
+        return path[::-1]
+
+    (fast, found), (slow, expected) = (
+        min(_timed(each) for _ in range(3)) for each in (ours, dense)
+    )
+    same = [n % len(cells) for n in found] == [n % len(cells) for n in expected]
+    return {"states": len(table), "ours": fast / steps, "dense": slow / steps, "same": same}
+
+
+def device(name: str) -> dict[str, Any]:
+    """Planners side by side on one model, as in a batch, fed frames that are already small."""
+    from fractions import Fraction
+
+    import numpy as np
+    import torch
+    from torch.profiler import ProfilerActivity, profile
+
+    from panscan_torch.batching.merging import MergingModel
+    from panscan_torch.croppath import Box, Source
+    from panscan_torch.cues.analysis import luma_of, resized
+    from panscan_torch.footage import Footage
+    from panscan_torch.media.scene import Scene
+    from panscan_torch.planner import Planner
+    from panscan_torch.settings import PlanSettings
+
+    settings = build(PlanSettings, {"device": name})
+    model, source = (
+        MergingModel.load(settings),
+        Source(1920, 1080, Box(0, 0, 1920, 1080), Fraction(30)),
+    )
+    streams, count = (2, 300) if model.device.type == "cpu" else (16, 1800)
+    intake, scene = Planner(model, settings, source).intake, Scene(0, count / 30, 288)
+    step, chunks = 30 if model.device.type == "cpu" else 300, []
+    for start in range(0, count, step):
+        numbers = range(start, start + step)
+        frames = torch.from_numpy(np.stack([scene.frame(n) for n in numbers])).to(model.device)
+        sampled = [intake.samples(n / 30, (n - 1) / 30 if n else None) for n in numbers]
+        luma, rgb = (
+            luma_of(resized(frames, intake.luma_size)),
+            resized(frames[sampled], intake.rgb_size),
+        )
+        sound = torch.randn(intake.sound_rate * step // 30) / 10 if intake.sound_rate else None
+        chunks.append(Footage(torch.tensor(numbers, dtype=torch.float64) / 30, luma, rgb, sound))
+
+    def stream(_: int = 0) -> int:
+        planner = Planner(model, settings, source)
+        return sum(len(planner.push(chunk)[0]) for chunk in chunks) + len(planner.flush()[0])
+
+    with profile(activities=[ProfilerActivity.CPU]) as trace:  # which also warms the device up
+        stream()
+    events = trace.events()
+    with ThreadPoolExecutor(streams) as pool:
+        seconds, frames_done = _timed(lambda: sum(pool.map(stream, range(streams))))
+    return {
+        "device": torch.cuda.get_device_name(model.device)
+        if model.device.type == "cuda"
+        else "the CPU",
+        "streams": streams,
+        "rate": frames_done / seconds,
+        "operations": sum(event.cpu_parent is None for event in events) / count,
+        "reads": sum(event.name == "aten::_local_scalar_dense" for event in events) / count,
+    }
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
+if __name__ == "__main__":
+    programs: list[Callable[..., Any]] = [reframe, halves, search, device]
+    print(json.dumps({each.__name__: each for each in programs}[sys.argv[1]](*sys.argv[2:])))
