@@ -10,6 +10,7 @@ from panscan_torch.assess import assess, main
 from panscan_torch.errors import CheckpointError
 from panscan_torch.quality.retargeting import fitting
 from panscan_torch.quality.retargeting.scores import PUBLISHED, Coefficients
+from panscan_torch.quality.retargeting.study import read_votes
 
 NAMES = ["energy_kept", "information_covered", "no_new_edges", "aspect_kept", "lines_kept"]
 NAMES += ["fault.minded", "fault.ignored"]
@@ -115,3 +116,16 @@ def test_refitting_to_votes_by_method(pictures, capsys):
     (pictures / "votes.csv").write_text("image,w3,w4\na,1,5\n")
     assert main(["votes=votes.csv"]) == 1
     assert "line 2: a holds no picture named w4" in capsys.readouterr().err
+
+
+@pytest.mark.footage
+def test_the_measure_gives_the_known_figures_on_retargetme(footage):
+    folder = footage / "retarget" / "retargetme"
+    votes, ars = (
+        read_votes(folder / name)[1]["overall"]
+        for name in ("votes.csv", "ars_reference_scores.csv")
+    )
+    sources, table = torch.arange(37 * 8) // 8, votes.view(37, 8)
+    others = (table.sum(0) - table).flatten()
+    assert fitting.taus(ars, votes, sources).mean() == pytest.approx(0.452, abs=0.001)
+    assert fitting.taus(others, votes, sources).mean() == pytest.approx(0.400, abs=0.001)

@@ -41,16 +41,11 @@ class Assessor:
     ) -> None:
         self.model, self.method = model, method or "default"
         self._file = coefficients or (None if self.paper else SHIPPED)
-        self._coefficients = self._load() if coefficients else None
+        self.coefficients = self._load()
 
     @property
     def paper(self) -> bool:
         return self.method == "paper"
-
-    @property
-    def coefficients(self) -> Coefficients:
-        self._coefficients = self._coefficients or self._load()
-        return self._coefficients
 
     @torch.no_grad()
     def original(
@@ -86,12 +81,12 @@ class Assessor:
         if not self.paper:
             shortfalls = {f"less_{name}": 1 - value for name, value in values.items()}
             values |= {f"fault.{name}": each for name, each in (shortfalls | faults(pair)).items()}
+        for name in set(self.coefficients.weights) - {*values, *CRITERIA}:
+            raise CheckpointError(f"{self._file}: weighs the unknown feature {name!r}")
         return dict(zip(values, torch.stack([*values.values()]).tolist(), strict=True))
 
     def assess(self, pair: Pair) -> Assessment:
         features = self.features(pair)
-        for name in set(self.coefficients.weights) - {*features, *CRITERIA}:
-            raise CheckpointError(f"{self._file}: weighs the unknown feature '{name}'")
         padding = 100 * float(pair.padding.float().mean())
         return Assessment(*self.coefficients.scores(features), padding, features)
 

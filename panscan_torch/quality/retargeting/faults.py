@@ -15,7 +15,7 @@ from .deformation import deformation, unlike_blocks
 from .pair import Pair
 from .pixels import TINY, length, positions, size_of
 
-SUBJECTS = ("face", "body", "object", "gaze", "salient")
+SUBJECTS = ("face", "body", "object", "gaze", "text", "salient")
 _TRACE = 0.003  # share of the picture below which a subject counts for less and less
 _BLOCKS = (6, 16)  # sides, in pixels
 _AT_WORST = ("squashed", "sheared", "bent", "kinked", "curved")
@@ -28,6 +28,7 @@ def faults(pair: Pair) -> dict[str, Tensor]:
         "area": torch.ones_like(original.energy),
         "important": original.energy,
         "detail": original.detail / (original.detail.mean() + 1e-4),
+        # Squared, so that the network's faint guesses count for little.
         **{name: original.subjects[name].square() for name in SUBJECTS},
     }
     contents = torch.stack([*kinds.values()])

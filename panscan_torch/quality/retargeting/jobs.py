@@ -45,6 +45,8 @@ def run(settings: AssessSettings, progress: bool = False) -> Assessment | VideoS
         except Unrelated:
             names = name_of(settings.target, "target"), name_of(settings.source, "source")
             raise InputError("{}: shows something other than {}".format(*names)) from None
+        except InputError as error:  # the reader's advice names a key that only `infer` has
+            raise InputError(str(error).partition("; salvage=")[0]) from None
         if file:
             with writing(file):
                 draw(pair).save(file)
