@@ -30,7 +30,8 @@ def write_video(file, frames=24, seed=0):
 
 def write_labelled(labels, name, seed=0, painted=(2, 8, 14, 20), content=None):
     labels.mkdir(parents=True, exist_ok=True)
-    clip = open_clip(labels, write_video(labels / f"{name}.mp4", seed=seed), content)
+    video = write_video(labels / f"{name}.mp4", max(24, max(painted, default=0) + 1), seed)
+    clip = open_clip(labels, video, content)
     for frame in painted:
         subject = scene(frame, seed)[1]
         clip.save_paint(frame, subject, ~subject)

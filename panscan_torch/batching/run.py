@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
-from ..errors import PanScanError, SettingError
+from ..errors import OutputError, PanScanError, SettingError
 from .cluster import connect, run_on_ray
 from .inputs import find_videos
 from .ledger import Ledger, open_ledger
@@ -28,6 +29,8 @@ def run_batch(settings: BatchSettings) -> Counter[str]:
         raise SettingError("videos= and output= are both needed; render=false only plans")
     videos = find_videos(settings.videos, settings.output)
     results = settings.results or settings.output / "report.jsonl"
+    if results.resolve() in map(Path.resolve, [settings.videos, *videos.values()]):
+        raise OutputError(f"{results}: is an input, and inputs are never replaced")
     with open_ledger(settings.output.absolute()) as ledger:
         orders = dict(orders_for(videos, settings, ledger.scratch))
         with closing(Report(results, len(orders), settings.overwrite, settings.quiet)) as report:

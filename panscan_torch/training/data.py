@@ -34,7 +34,8 @@ class LabelledClip:
         self.marks = read_marks(clip, (self.source.width, self.source.height))
         frames = self.marks.frames()
         if self.marks.gaze and self.video.duration:
-            frames = frames[frames < max(1, int(self.video.duration * self.video.rate) - 1)]
+            last = int(self.video.duration * self.video.rate) - 2  # viewers gaze on past the end
+            frames = frames[frames <= max(last, int(frames[0]))]
         self.frames = spread(frames, most).tolist()
 
     def proxies(self, model: Model, cache: Path) -> Proxies:

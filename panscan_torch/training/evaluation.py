@@ -81,7 +81,7 @@ def report_figures(clips: Sequence[Clip], settings: EvaluateSettings) -> None:
     rows = [(f"{c.folder.parent.name}/{c.name}", figures[c]) for c in clips if settings.each]
     rows += [(f"{name} ({len(members)})", average(members)) for name, members in sets.items()]
     overall = average(list(figures.values()))
-    _print_table([*rows, (f"all ({len(clips)})", overall)])
+    print_table([*rows, (f"all ({len(clips)})", overall)])
     print(json.dumps({name: round(value, 2) for name, value in overall.items()}))
 
 
@@ -99,7 +99,7 @@ def report_agreement(settings: EvaluateSettings) -> None:
         for person, score in scores.items():
             by_person[person].append(score)
     rows += [(f"{who} ({len(own)})", {"IoU": fmean(own)}) for who, own in by_person.items()]
-    _print_table(rows)
+    print_table(rows)
     means = [fmean(scores) for scores in by_person.values()]
     summary = {"worst": min(means), "best": max(means), "mean": fmean(means)}
     print(json.dumps({name: round(value, 2) for name, value in summary.items()}))
@@ -122,7 +122,7 @@ def _count_frames(video: Video) -> int:
         return sum(1 for _ in reader.frames())
 
 
-def _print_table(rows: Sequence[tuple[str, Figures]]) -> None:
+def print_table(rows: Sequence[tuple[str, Figures]]) -> None:
     width = max(len(name) for name, _ in rows)
     print(" " * width + "".join(f"{name:>11}" for name in rows[0][1]))
     for name, figures in rows:

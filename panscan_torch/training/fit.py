@@ -13,6 +13,7 @@ import lightning
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor, nn
 from torch.func import functional_call
@@ -162,16 +163,23 @@ def fit(
     return module.scorer().cpu()
 
 
+def accelerator_for(machine: Machine) -> str:
+    """Never Apple's, which Lightning would pick, as it lacks the doubles that the sums need."""
+    automatic = "cuda" if torch.cuda.is_available() else "cpu"
+    return {"auto": automatic, "gpu": "cuda"}.get(machine.accelerator, machine.accelerator)
+
+
 def _trainer(machine: Machine, folder: Path | None) -> lightning.Trainer:
     saver = ModelCheckpoint(
         folder, filename="last", enable_version_counter=False, save_on_train_epoch_end=True
     )
     try:
         return lightning.Trainer(
-            accelerator=machine.accelerator,
+            accelerator=accelerator_for(machine),
             devices=machine.devices,
             # Spawned processes hand their result back, and do not run the whole command again.
             strategy="ddp_spawn" if machine.devices > 1 else "auto",
+            plugins=[LightningEnvironment()],  # one machine, even inside a SLURM job
             max_epochs=machine.max_epochs,
             logger=CSVLogger(folder, name="") if folder else False,
             callbacks=[saver] if folder else [],

@@ -67,7 +67,8 @@ def open_clip(labels: Path, video: Path, content: str | None = None) -> Clip:
     for number in count(1):
         folder = labels / (stem if number == 1 else f"{stem}-{number}")
         record = _read_record(folder)
-        if not folder.exists() or record.get("fingerprint") == identity:
+        named = bool(record) and (folder / record["video"]).resolve() == video.resolve()
+        if not folder.exists() or record.get("fingerprint", named and identity) == identity:
             break
     record = {"version": FORMAT_VERSION, **record}
     record |= {"video": _reference(video, folder), "fingerprint": identity}
@@ -80,20 +81,23 @@ def find_clips(folders: Sequence[Path], videos: Path | None = None) -> list[Clip
     """The labelled clips at any depth. Videos that have moved are looked for under `videos`."""
     found = {}
     for root in folders:
-        for folder, inner, _ in os.walk(root, followlinks=True):
+        for folder, inner, names in os.walk(root, followlinks=True):
             inner[:] = [name for name in inner if not name.startswith((".", "__MACOSX"))]
             if Path(folder).resolve() in found:
                 inner.clear()
             elif _kind(Path(folder)):
                 found[Path(folder).resolve()] = Path(os.path.abspath(folder))  # noqa: PTH100
+            elif RECORD in names and any(name.lower().endswith(".png") for name in names):
+                raise InputError(f"{folder}: its images belong in a folder named paint")
     contents = _manifest(videos)
     return [_clip(folder, videos, contents) for folder in sorted(found.values())]
 
 
 def require_clips(where: LabelledSet, content: str | None) -> list[Clip]:
     """The clips that a command's keys name. An empty folder is an error that says what to do."""
+    clips: list[Clip] = []
     for folder in where.folders(content):
-        if not any(_kind(Path(each)) for each, _, _ in os.walk(folder, followlinks=True)):
+        if not (own := find_clips([folder], where.videos)):
             keys = [f"+content={content}"] * bool(content) + [f"labels={folder}"] * bool(
                 where.labels
             )
@@ -101,7 +105,7 @@ def require_clips(where: LabelledSet, content: str | None) -> list[Clip]:
                 f"{folder}: no labels here yet. Paint ten frames of a video with\n"
                 f"  python -m panscan_torch.label {shlex.join(['video=YOUR.mp4', *keys])}"
             )
-    clips = find_clips(where.folders(content), where.videos)
+        clips += [clip for clip in own if clip not in clips]
     firm = [clip for clip in clips if clip.kind != "boxes.csv"]
     if where.with_boxes or len(firm) in (0, len(clips)):
         return clips

@@ -47,15 +47,15 @@ def split_paint(image: Image.Image) -> Tensor:
         [chroma * ((hue * 360 - low) % 360 <= high - low) for low, high in (_RED_HUES, _BLUE_HUES)]
     )
     painted = tints >= (tints.amax((1, 2), keepdim=True) / 2).clamp(min=_FAINTEST)
-    _refuse_picture((value * alpha)[~painted.any(0)], tints.amax(0)[~painted.any(0)])
+    _refuse_picture(value * alpha, tints.amax(0), bare=~painted.any(0))
     return painted
 
 
-def _refuse_picture(brightness: Tensor, tint: Tensor) -> None:
+def _refuse_picture(brightness: Tensor, tint: Tensor, bare: Tensor) -> None:
     """Under flattened paint, a blue sky or a red shirt would be taken for a label."""
-    if len(brightness):
-        contrast = (brightness - brightness.median()).abs()
-        if ((contrast > 0.08) & (tint < 0.3 * contrast)).float().mean() > 0.1:
+    if bare.any():
+        contrast = (brightness - brightness[bare].median()).abs()
+        if (bare & (contrast > 0.08) & (tint < 0.3 * contrast)).float().mean() > 0.06:
             raise ValueError(
                 "holds more than red and blue paint; hide the picture and save the paint alone"
             )

@@ -4,19 +4,17 @@ import itertools
 import shlex
 from pathlib import Path
 
-import torch
-
 from ..command import as_typed
 from ..cues.catalogue import CUES
 from ..errors import InputError, OutputError, SettingError
 from ..files import atomic, writing
-from ..model import Model
+from ..model import Model, find_device
 from ..options import choice
 from ..resources import CHECKPOINTS
 from ..scorer import LogLinear, checkpoint
 from ..settings import PlanSettings
 from .data import LabelData
-from .fit import PRIOR_FROM_ZERO, PRIOR_NEAR_START, FullBatches, fit
+from .fit import PRIOR_FROM_ZERO, PRIOR_NEAR_START, FullBatches, accelerator_for, fit
 from .labels import Clip
 from .objective import assess, frame_count, with_cues
 from .settings import TrainSettings, proxy_folder
@@ -79,9 +77,10 @@ def _start(settings: TrainSettings) -> LogLinear:
 
 
 def _data(settings: TrainSettings, clips: list[Clip], start: LogLinear) -> LabelData:
-    on_gpu = settings.trainer.accelerator != "cpu" and torch.cuda.is_available()
     # A copy, as the model moves its scorer to its device.
-    model = Model(with_cues(start, start.recipe.cues), "cuda" if on_gpu else "cpu")
+    model = Model(
+        with_cues(start, start.recipe.cues), find_device(accelerator_for(settings.trainer))
+    )
     data = LabelData(clips, model, proxy_folder(settings.cache), settings.frames, settings.seed)
     data.setup()
     return data

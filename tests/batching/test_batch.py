@@ -8,14 +8,11 @@ import sys
 import time
 from contextlib import suppress
 
-import numpy as np
 import pytest
 from labelled_clips import write_video
 
 from panscan_torch import batch, infer
 from panscan_torch.batching.ledger import STATE
-from panscan_torch.media.probe import probe
-from panscan_torch.media.read import read_rgb
 
 
 def report(output):
@@ -26,10 +23,6 @@ def report(output):
 def results(output):
     files = (file for file in output.rglob("*") if file.is_file() and STATE not in file.parts)
     return {str(f.relative_to(output)): f.read_bytes() for f in files if f.name != "report.jsonl"}
-
-
-def pixels(file):
-    return np.array([frame for _, frame in read_rgb(probe(file))], dtype=float)
 
 
 @pytest.fixture
@@ -55,7 +48,7 @@ def test_results_are_those_of_infer_and_a_bad_file_costs_only_itself(videos, tmp
         alone = tmp_path / f"alone{result[-4:]}"
         files = f"output={alone}", f"crops={tmp_path}/alone.csv", "overwrite=true"
         assert infer.main([f"video={videos / name}", *files, *shared]) == 0
-        assert abs(pixels(output / result) - pixels(alone.with_stem("alone_1x1"))).mean() < 2
+        assert (output / result).read_bytes() == alone.with_stem("alone_1x1").read_bytes()
         assert (output / f"{result}.csv").read_text() == (tmp_path / "alone_1x1.csv").read_text()
 
     (videos / "broken.mp4").unlink()

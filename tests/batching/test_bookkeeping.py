@@ -93,7 +93,8 @@ def test_other_peoples_files_and_edits_are_replaced_only_on_request():
     Path("out/b_9x16.mp4.csv").write_text("corrected")
     assert statuses("crops=true")["b.mp4"] == "failed"
     assert outputs()["b_9x16.mp4.csv"] == "corrected"
-    assert batch.main(["videos=in", "output=out", "results=in/a.mp4"]) == 1
+    assert batch.main(["videos=in", "output=out", "results=out/b_9x16.mp4"]) == 1
+    assert batch.main(["videos=in", "output=out", "results=in/a.mp4", "overwrite=true"]) == 1
     assert set(statuses("crops=true", "overwrite=true").values()) == {"done"}
     assert outputs()["a_9x16.mp4"] == "in/a.mp4 at 18"
 

@@ -53,6 +53,12 @@ def test_paint_from_any_editor_reads_alike(editor, tmp_path):
     assert wrong.sum() <= 0.02 * expected().sum()
 
 
+def test_red_blended_into_an_all_blue_frame_is_still_paint(tmp_path):
+    painting(paper="blue").filter(ImageFilter.GaussianBlur(1)).save(tmp_path / "0.png")
+    red, blue = read_paint(tmp_path / "0.png", SIZE)
+    assert red[45, 40] and blue[45, 80]
+
+
 def test_paint_flattened_onto_the_picture_is_refused(tmp_path):
     ramp = Image.linear_gradient("L").resize(SIZE).convert("RGBA")
     Image.alpha_composite(ramp, painting()).save(tmp_path / "0.png")
@@ -124,6 +130,12 @@ def test_a_moved_video_is_looked_for_and_a_changed_one_refused(tmp_path, video):
     with pytest.raises(InputError, match="has changed since it was labelled"):
         find_clips([tmp_path / "labels"])
     assert find_clips([tmp_path / "labels"], tmp_path / "archive")[0].video == moved
+
+
+def test_images_beside_the_record_are_not_silently_ignored(tmp_path, video):
+    painting().save(open_clip(tmp_path / "labels", video).folder / "00003.png")
+    with pytest.raises(InputError, match="belong in a folder named paint"):
+        find_clips([tmp_path / "labels"])
 
 
 def test_a_later_format_is_refused(tmp_path, video):

@@ -38,7 +38,7 @@ def test_without_labels_two_lines_say_how_to_paint(capsys):
 
 def test_training_helps_on_another_video_and_prints_a_command_that_works(capsys):
     for seed in range(2):
-        write_labelled(SPORT, f"clip{seed}", seed)
+        write_labelled(SPORT, f"clip{seed}", seed, painted=(4, 16, 28, 40))
     assert train.main(["+content=sport"]) == 0
     printed = capsys.readouterr().out
     assert "Trained on 4 frames and validated on 4 frames of other videos" in printed
