@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -64,7 +64,7 @@ class CropPath:
 
     def __getitem__(self, frames: slice) -> Self:
         start, stop, _ = frames.indices(len(self))
-        part = {name: getattr(self, name)[start:stop] for name in _PER_FRAME}
+        part: dict[str, Any] = {name: getattr(self, name)[start:stop] for name in _PER_FRAME}
         return replace(self, first_frame=self.first_frame + start, **part)
 
     @property
@@ -87,7 +87,9 @@ class CropPath:
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
         """One path from consecutive pieces."""
-        whole = {name: torch.cat([getattr(each, name) for each in pieces]) for name in _PER_FRAME}
+        whole: dict[str, Any] = {
+            name: torch.cat([getattr(each, name) for each in pieces]) for name in _PER_FRAME
+        }
         return replace(pieces[0], **whole)
 
 

@@ -46,7 +46,7 @@ def stage(subjects, seconds, size=(1280, 720), rate=25, cuts=(), text=None, time
     shots = torch.bucketize(times, torch.tensor(cuts, dtype=torch.float64), right=True)
     maps = torch.zeros(len(sampled), 3, h, w)
     return source, Evidence(
-        times, shots, torch.tensor(sampled), maps, faces, lettering, relevance.log()
+        times, shots, torch.tensor(sampled), maps, faces, lettering, relevance.log() / 1.3
     )
 
 

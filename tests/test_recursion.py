@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from panscan_torch.search.recursion import FORBIDDEN, HOLD, MOVE, Cut, Moves, best_path
-from panscan_torch.search.resumable import Rules, Search
+from panscan_torch.search.resumable import Rules, Search, Step
 from panscan_torch.search.timing import Timing
 
 eighths = st.integers(0, 8).map(lambda n: n / 8)  # exact in binary, so totals compare exactly
@@ -107,7 +107,7 @@ def decide(scores, moves, timing, chunk):
     rules = Rules(moves, timing, 0, lambda function, *tensors, **more: function(*tensors, **more))
     search, decisions = Search(rules, lambda times, last: None), []
     for part in scores.split(chunk):
-        decisions += search.push(part, [0.0] * len(part))
+        decisions += search.push(part, [Step(0.0)] * len(part))
     return decisions + search.flush(0)
 
 

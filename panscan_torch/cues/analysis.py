@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # Analysed frames worked on at once: a CPU wants them to fit its cache, a GPU wants many.
 _BATCH = {"cpu": 12}
 _ACCELERATOR_BATCH = 256
+_CHUNK = 2.0  # seconds; shorter chunks spend their time on launching operations
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def intake_for(model: "Model", width: float, height: float, rate: float) -> Inta
         rgb_size=(w * RGB_SCALE, h * RGB_SCALE),
         sample_rate=model.recipe.rate or rate,
         sound_rate=model.recipe.sound_rate,
-        chunk_frames=min(max(round(rate), 1), 120),
+        chunk_frames=min(max(round(_CHUNK * rate), 1), 120),
     )
 
 

@@ -12,6 +12,7 @@ from .maps import contrast
 from .view import LUMA_SCALE, RGB_SCALE, View, flow_gap
 
 _STILL = 0.4  # cells a second; slower flow is mostly noise
+_OFF_CENTRE = 0.35  # a subject at the edge is unlikely, but not ever less likely
 _BRISK = 25.0  # cells a second that the published flow cue counts as 1
 
 
@@ -55,9 +56,10 @@ def _appearance(view: View) -> Tensor:
 
 
 def _position(view: View) -> Tensor:
-    """x², y² and y, each running from -1 to 1 across the picture."""
+    """x² and y², levelling off towards the edges, and y; x and y run from -1 to 1."""
     y, x = ((2 * torch.arange(n, device=view.rgb.device) + 1) / n - 1 for n in view.grid)
-    maps = torch.stack(torch.broadcast_tensors(x**2, y[:, None] ** 2, y[:, None]))
+    across, down = (_OFF_CENTRE * (1 - torch.exp(-(each**2) / _OFF_CENTRE)) for each in (x, y))
+    maps = torch.stack(torch.broadcast_tensors(across, down[:, None], y[:, None]))
     return maps.expand(len(view.at), -1, -1, -1)
 
 

@@ -18,10 +18,10 @@ SOUND_RATE = 8000
 
 @dataclass(frozen=True)
 class Recipe:
-    cues: tuple[str, ...] = ("saliency", "flow", "appearance", "position", "subject", "speech")
+    cues: tuple[str, ...] = ("position", "subject", "speech")
     # As in the paper: raw flow, no normalisation per frame, and Eq. 4's probability as relevance.
     published: bool = False
-    rate: float | None = 6.0  # analysed frames a second; None is every frame
+    rate: float | None = 5.0  # analysed frames a second; None is every frame
     cells: int = 64 * 36  # of a cue map, roughly
 
     def __post_init__(self) -> None:

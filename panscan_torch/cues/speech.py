@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .faces import paint_faces, prominence
+from .faces import paint_faces
 from .flow import linearise, refine_affine
 from .view import View, flow_gap
 
@@ -12,24 +12,27 @@ MEMORY = 0.7  # seconds over which a mouth's movement is averaged
 _SIDE = 24  # pixels of a face's patch
 _MARGIN = 1.15  # of the patch around the face's box
 _UNVOICED = 0.2  # how much movement counts while nothing is heard
-_SILENCE = 0.002  # amplitude
+_SILENCE = 0.003  # amplitude
 _HEAD = 0.5  # how far a moving head discounts its mouth, whose change it partly explains
 
 
 def speech(view: View) -> Tensor:
-    """(K, 2, h, w) on each face: how much it talks, and how much more than the others.
+    """(K, 2, h, w) on each face: how much more its mouth moves than the others', and the same
+    while something is heard.
 
-    Both are flat where no mouth moves, so music and a voice-over change nothing.
+    Both are flat unless one mouth of several stands out, so music and a voice-over add nothing.
     """
     faces, gap = view.faces, flow_gap(view.rate, published=False)
     frames = view.around(torch.tensor([-2 * gap, -gap, 0]))
     patches = _face_patches(view.luma, frames.to(faces.device), faces)
     now = torch.cat([faces, view.model.run(_mouth_movement, patches)[..., None]], 2)
     earlier, counts = view.recall("mouths", now, MEMORY)
+    audible = counts.new_zeros(len(faces), 1)
     if view.loudness is not None:
         heard, _ = view.recall("loudness", view.loudness[frames].mean(1).to(faces.device), MEMORY)
         peak = (heard * counts).amax(1, keepdim=True)
         counts = counts * (_UNVOICED + heard / (heard + 0.3 * peak + _SILENCE))
+        audible = peak / (peak + _SILENCE)
 
     # An earlier face is the same one if it is near.
     shift = (faces[:, :, None, None, :2] - earlier[:, None, :, :, :2]) / faces[
@@ -43,7 +46,7 @@ def speech(view: View) -> Tensor:
     lead = talk - (share * talk.exp()).sum(1, keepdim=True).log()
     bells = paint_faces(faces, view.grid, 0.8) * faces[..., 4, None, None]
     bells = bells / bells.sum(1, keepdim=True).clamp(min=1)
-    return torch.einsum("kcf,kfhw->kchw", torch.stack([talk * prominence(faces), lead], 1), bells)
+    return torch.einsum("kcf,kfhw->kchw", torch.stack([lead, lead * audible], 1), bells)
 
 
 def _face_patches(luma: Tensor, frames: Tensor, faces: Tensor) -> Tensor:

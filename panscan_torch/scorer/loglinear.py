@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from ..cues import Recipe
 
 PATCH = 15
+_SHARPNESS = 1.3  # or a faint but wide background would outweigh a small subject
 
 
 class LogLinear(nn.Module):
@@ -32,11 +33,11 @@ class LogLinear(nn.Module):
         return logits
 
     def relevance(self, maps: Tensor, boost: Tensor | float = 0) -> Tensor:
-        """Eq. 4's probability as published; otherwise the odds, scaled to a peak of 1 per frame."""
+        """Eq. 4's probability as published; otherwise a power of the odds, with a peak of 1."""
         logits = self(maps) + boost
         if self.recipe.published:
             return logits.sigmoid()
-        return (logits - logits.amax((1, 2), keepdim=True)).exp()
+        return (_SHARPNESS * (logits - logits.amax((1, 2), keepdim=True))).exp()
 
 
 def patches(maps: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from .constraints import Constraints
 from .resumable import Rules, Run
 from .scores import WindowScorer
 from .style import style_for
-from .take import Framed, Take
+from .take import Framed, Scored, Take
 from .timing import timing_for
 from .windows import Windows
 
@@ -53,7 +53,7 @@ class Director:
         self._key = (-1, -1)  # the take's shot, and how many breaks came before it
         self._whole = False
         self._last_time = 0.0
-        self._latest: tuple[Tensor, Tensor] | None = None  # scores and kept of the last step
+        self._latest: Scored | None = None
         self._faces: list[Tensor] = []
         self._text_widths: list[Tensor] = []
 
@@ -61,7 +61,9 @@ class Director:
         if self._scorer is None:
             h, w = relevance.shape[1:]
             self._scorer = WindowScorer(self._windows, self._style, (h, w), relevance.device)
-        scores, kept = self._scorer(relevance, evidence.faces)
+        # A cut reads as a change of speaker; with fewer than two people it reads as a fault.
+        two_people = (evidence.faces[..., 4] > 0.5).sum(1) >= 2
+        scored = Scored(*self._scorer(relevance, evidence.faces), two_people)
         times, sampled = evidence.times.tolist(), evidence.sampled.tolist()
         breaks = (bisect.bisect_right(self._constraints.breaks, time) for time in times)
         pieces, start = [], 0
@@ -74,10 +76,10 @@ class Director:
             self._take = self._take or Take(self._windows, self._rules, mask(key[0], times[start]))
             rows = slice(bisect.bisect_left(sampled, start), bisect.bisect_left(sampled, stop))
             ticks = {at - start: self._intake.tick(times[at]) for at in sampled[rows]}
-            framed = self._take.push(times[start:stop], ticks, scores[rows], kept[rows])
+            framed = self._take.push(times[start:stop], ticks, scored.pick(rows))
             pieces.append(self._path(framed))
             if ticks:
-                self._latest = scores[rows][-1:], kept[rows][-1:]
+                self._latest = scored.pick(slice(rows.stop - 1, rows.stop))
             if self._chooses_layout:
                 self._faces.append(evidence.faces[rows].cpu())
                 self._text_widths.append(layouts.text_width(evidence.text[rows]).cpu())
@@ -90,7 +92,7 @@ class Director:
         if take is None:
             return []
         if not take.steps and self._latest:  # too short to hold an analysed frame
-            take.stand_in(self._last_time, *self._latest)
+            take.stand_in(self._last_time, self._latest)
         path = self._path(take.flush())
         if self._chooses_layout:
             path = self._laid_out(path, torch.cat(self._faces), torch.cat(self._text_widths))

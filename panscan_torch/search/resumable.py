@@ -22,6 +22,11 @@ _END_WEIGHT = 3
 _ROUND_UP = 6  # steps; problems of one shape can share a batch
 
 
+class Step(NamedTuple):
+    time: float
+    may_cut: bool = True
+
+
 class Decision(NamedTuple):
     window: int  # flat index into (S, Y, X)
     opens_with_cut: bool
@@ -45,15 +50,15 @@ class Search:
     def __init__(self, rules: Rules, mask: Mask) -> None:
         self._rules, self._mask = rules, mask
         self._scores: list[Tensor] = []
-        self._times: list[float] = []
+        self._steps: list[Step] = []
         self._state = -1
         self._since_cut = 0  # steps since the stretch began or last cut
         self._locked = 0  # steps for which a cut's new position must still be held
 
-    def push(self, scores: Tensor, times: list[float]) -> list[Decision]:
+    def push(self, scores: Tensor, steps: list[Step]) -> list[Decision]:
         """Take the gains (T, S, Y, X) of further steps, and return those now decided."""
         self._scores += scores.unbind()
-        self._times += times
+        self._steps += steps
         timing, decisions = self._rules.timing, []
         while timing.stride is not None:
             # No frame can be eased until its neighbours are decided, so the first wait is free.
@@ -70,7 +75,8 @@ class Search:
 
     def _decide(self, count: int, seen: int, end: float) -> list[Decision]:
         rules, rate = self._rules, self._rules.timing.rate
-        scores, times = torch.stack(self._scores[:seen]), self._times[:seen]
+        scores, steps = torch.stack(self._scores[:seen]), self._steps[:seen]
+        times = [each.time for each in steps]
         if rules.persistence:  # or the camera would start late and give up early
             scores[0] *= _END_WEIGHT if self._state < 0 else 1
             scores[-1] *= _END_WEIGHT if end < math.inf else 1
@@ -90,6 +96,8 @@ class Search:
         allowed[: self._locked, 0] = False
         stay = rules.moves.cut.stay if rules.moves.cut else 0
         may_cut = torch.arange(len(scores)) + self._since_cut >= stay
+        may_cut[:seen] &= torch.tensor([each.may_cut for each in steps])
+        may_cut[seen:] &= steps[-1].may_cut
         # A step that may not move may not cut either.
         may_cut &= allowed[:, 0].flatten(1).any(1)
         problem = allowed, torch.tensor(length), torch.tensor(self._state), may_cut
@@ -100,5 +108,5 @@ class Search:
             self._since_cut = 1 if cuts else self._since_cut + 1
             self._locked = stay - 1 if cuts else max(self._locked - 1, 0)
         self._state = path[-1][0]
-        del self._scores[:count], self._times[:count]
+        del self._scores[:count], self._steps[:count]
         return [Decision(state % windows, bool(cuts)) for state, cuts in path]

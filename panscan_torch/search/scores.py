@@ -1,5 +1,7 @@
 """What each window is worth in a frame, from integral images (Eqs. 5 and 8)."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,9 +10,13 @@ from ..cues.faces import prominence
 from .style import Style
 from .windows import Axis, Windows
 
-_NESTED = (0.9, 0.7, 0.5, 0.3, 0.12)  # lengths of the inner boxes that reward a centred subject
+# Lengths and weights of nested boxes: mostly a margin for the subject, with a slight pull inwards.
+_NESTED = {0.92: 0.3, 0.82: 0.3, 0.7: 0.2, 0.52: 0.08, 0.34: 0.07, 0.14: 0.05}
 _EYE_LINE = 0.38  # where a subject belongs in the window, from the top
-_HEAD = (0.7, 0.7, 0.9, 0.6)  # the head's reach left, right, up and down, in sizes of its face
+_GATHERED, _SCATTERED = 0.12, 0.32  # shares of the picture that the relevance is spread over
+# Reach left, right, up and down from a face's centre, in sizes of the face.
+_FACE, _HEAD = (0.42, 0.42, 0.42, 0.42), (0.62, 0.62, 0.9, 0.6)
+_SPOILED = 0.25  # share of a face whose loss spoils the rest
 
 
 def integral_image(maps: Tensor) -> Tensor:
@@ -45,7 +51,7 @@ class WindowScorer:
     def __init__(
         self, windows: Windows, style: Style, grid: tuple[int, int], device: torch.device
     ) -> None:
-        self._style = style
+        self._style, self._grid = style, grid
         self._penalties = windows.standing_penalties(style).to(device)
         self._spans, self._middles, self._edges = [], [], []
         for axis, cells, focus in (
@@ -67,29 +73,54 @@ class WindowScorer:
         style = self._style
         integral = integral_image(relevance)
         inside = box_sums(integral, *self._spans)
-        kept = inside / integral[:, -1, -1].clamp(min=1e-12).view(-1, 1, 1, 1)
-        scores = inside / self._area if style.mean_relevance else kept
+        total = integral[:, -1:, -1:].clamp(min=1e-12)
+        kept = inside / total[..., None]
+        scores = inside / self._area if style.published else kept
         if style.centring:
-            total = integral[:, -1:, -1:].clamp(min=1e-12)
-            scores = scores.lerp(box_sums(integral / total, *self._middles), style.centring)
+            # Squaring leaves the main subject, which is what belongs in the middle.
+            peaks = integral_image(relevance.square())
+            peak_sum = peaks[:, -1:, -1:].clamp(min=1e-12)
+            scores = scores.lerp(box_sums(peaks / peak_sum, *self._middles), style.centring)
+            # With no subject in sight there is nothing to move for.
+            spread = total**2 / peak_sum / math.prod(relevance.shape[1:])
+            certainty = ((_SCATTERED - spread) / (_SCATTERED - _GATHERED)).clamp(0.04, 1)
+            scores = scores * certainty[..., None]
         if style.slicing:
-            scores = scores - style.slicing * self._sliced(faces)
+            scores = scores - self._slicing(faces, integral / total)
         return scores - self._penalties, kept
 
-    def _sliced(self, faces: Tensor) -> Tensor:
-        """How badly each window's edges cut through heads: 1 for one head cut in half."""
-        x, y, w, h, _ = faces[..., None, None].unbind(2)
-        left, right, up, down = _HEAD
-        heads = (y - up * h, y + down * h), (x - left * w, x + right * w)
-        shown = []
-        for (low, high), (first, last) in zip(self._edges, heads, strict=True):
-            first, last = first.clamp(min=0), last.clamp(max=1)
-            overlap = (high.minimum(last) - low.maximum(first)).clamp(min=0)
-            # A head larger than the window counts as whole when it fills the window.
-            shown.append(overlap / (last - first).minimum(high - low).clamp(min=1e-6))
-        share = (shown[0][..., None] * shown[1][..., None, :]).clamp(max=1)
+    def _slicing(self, faces: Tensor, integral: Tensor) -> Tensor:
+        """The price of edges that run through people, given the integral image of shares."""
+        head = self._shown(faces, _HEAD)
         weight = (faces[..., 4] * prominence(faces))[..., None, None, None]
-        return ((4 * share * (1 - share)).sqrt() * weight).sum(1).clamp(max=1.5)
+        unsightly = ((4 * head * (1 - head)).sqrt() * weight).sum(1).clamp(max=1.5)
+        # Part of a face is worth nothing, or two half faces would beat a whole one.
+        rows, columns = (
+            span_weights(first * cells, last * cells, cells)
+            for (first, last), cells in zip(_extents(faces, _FACE), self._grid, strict=True)
+        )
+        worth = ((rows @ integral) * columns).sum(-1) * faces[..., 4]
+        face = self._shown(faces, _FACE)
+        spoiled = face * ((1 - face) / _SPOILED).clamp(max=1)
+        return self._style.slicing * unsightly + (worth[..., None, None, None] * spoiled).sum(1)
+
+    def _shown(self, faces: Tensor, reach: tuple[float, ...]) -> Tensor:
+        """(T, F, S, Y, X) share of each face's surroundings inside each window."""
+        shares = []
+        for (low, high), extent in zip(self._edges, _extents(faces, reach), strict=True):
+            first, last = (each[..., None, None] for each in extent)
+            overlap = (high.minimum(last) - low.maximum(first)).clamp(min=0)
+            # A face larger than the window counts as whole when it fills the window.
+            shares.append(overlap / (last - first).minimum(high - low).clamp(min=1e-6))
+        return (shares[0][..., None] * shares[1][..., None, :]).clamp(max=1)
+
+
+def _extents(faces: Tensor, reach: tuple[float, ...]) -> list[tuple[Tensor, Tensor]]:
+    """From top to bottom, and from left to right, within the picture."""
+    x, y, w, h, _ = faces.unbind(2)
+    left, right, up, down = reach
+    extents = (y - up * h, y + down * h), (x - left * w, x + right * w)
+    return [(first.clamp(min=0), last.clamp(max=1)) for first, last in extents]
 
 
 def _middle_weights(axis: Axis, cells: int, focus: float) -> Tensor:
@@ -102,8 +133,9 @@ def _middle_weights(axis: Axis, cells: int, focus: float) -> Tensor:
     if axis.count == 1:
         return span_weights(low, high, cells)
     peak = low.lerp(high, focus)
-    lengths = torch.tensor(_NESTED).view(-1, 1, 1) * axis.side * scale
+    lengths = torch.tensor(list(_NESTED)).view(-1, 1, 1) * axis.side * scale
     first, last = peak - focus * lengths, peak + (1 - focus) * lengths
     # A window at the picture's edge frames whatever is beside that edge as well as it can be.
     first[:, :, 0], last[:, :, -1] = 0, cells
-    return span_weights(first, last, cells).mean(0)
+    shares = torch.tensor(list(_NESTED.values())).view(-1, 1, 1, 1)
+    return (span_weights(first, last, cells) * shares).sum(0)

@@ -13,30 +13,30 @@ from ..settings import PlanSettings
 
 @dataclass(frozen=True)
 class Style:
-    transition: float = 0.03  # Eq. 6's α, per window travelled
+    transition: float = 0.08  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
-    aspect: float = 0.3  # Eq. 10's γ
+    aspect: float = 0.34  # Eq. 10's γ
     zoom: float = 0.3  # Eq. 11's δ
     haste: float = 0.04  # per second at one window a second; grows with the square of the speed
-    start: float = 0.06
-    moving: float = 0.015  # per second outside a hold
-    cut: float | None = 0.25  # None never cuts inside a shot
-    slicing: float = 0.05  # per second with an edge through the middle of a face
-    centring: float = 0.15  # share of the score that goes to having the subject mid-window
+    start: float = 0.1
+    moving: float = 0.004  # per second outside a hold
+    cut: float | None = 0.2  # None never cuts inside a shot
+    slicing: float = 0.03  # per second with an edge through the middle of a face
+    centring: float = 0.09  # share of the score that goes to having the subject mid-window
     max_speed: float = 2.5
     easing: float = 0.7  # seconds by which a move is spread each way
-    horizon: float | None = 4.0  # seconds seen before a box is final; None is the whole shot
+    horizon: float | None = 3.5  # seconds seen before a box is final; None is the whole shot
     persistence: float = 2.0  # seconds for which the latest picture is assumed to last
-    mean_relevance: bool = False  # Eq. 8: score a window by its mean, not its sum
+    published: bool = False  # Eqs. 8 and 10 as printed: mean relevance, a fixed price on aspect
 
 
 CAMERAS = {
     "calm": Style(),
     "action": Style(
-        transition=0.015,
+        transition=0.025,
         haste=0.015,
-        start=0.025,
-        moving=0.005,
+        start=0.03,
+        moving=0.002,
         cut=None,
         max_speed=4.0,
         easing=0.5,
@@ -46,10 +46,10 @@ CAMERAS = {
 
 # The paper gives no weights. Its scores are mean probabilities, which differ less between windows.
 PAPER = Style(
-    transition=0.01,
+    transition=0.03,
     centre=0.0001,
-    aspect=0.005,
-    zoom=0.02,
+    aspect=0.002,
+    zoom=0.005,
     haste=0.0,
     start=0.0,
     moving=0.0,
@@ -59,7 +59,7 @@ PAPER = Style(
     easing=0.0,
     horizon=None,
     persistence=0.0,
-    mean_relevance=True,
+    published=True,
 )
 
 

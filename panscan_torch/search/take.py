@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .easing import ease, reach
-from .resumable import Decision, Mask, Rules, Search
+from .resumable import Decision, Mask, Rules, Search, Step
 from .windows import Windows
 
 _LONGEST_GAP = 3.0  # seconds between two frames that count as steps; a frozen screen needs no more
@@ -20,6 +20,17 @@ class Framed(NamedTuple):
     times: Tensor  # (N,)
     boxes: Tensor  # (N, 4)
     figures: Tensor  # (N, 2) kept and margin, as in CropPath
+
+
+class Scored(NamedTuple):
+    """K analysed frames."""
+
+    scores: Tensor  # (K, S, Y, X) per second
+    kept: Tensor  # (K, S, Y, X)
+    may_cut: Tensor  # (K,) bool
+
+    def pick(self, rows: slice | Tensor) -> "Scored":
+        return Scored(*(each[rows] for each in self))
 
 
 class Take:
@@ -37,10 +48,8 @@ class Take:
         self._decided: list[Decision] = []
         self._figures = torch.zeros(0, 2)
 
-    def push(
-        self, times: list[float], ticks: dict[int, int], scores: Tensor, kept: Tensor
-    ) -> Framed:
-        """Take frames, the ticks of those analysed (by index), and their (K, S, Y, X) scores."""
+    def push(self, times: list[float], ticks: dict[int, int], scored: Scored) -> Framed:
+        """Take frames, the ticks of those analysed (by index), and their scores."""
         rate = self._timing.rate
         if ticks and not self.steps:
             self._offset = next(iter(ticks.values()))
@@ -57,20 +66,23 @@ class Take:
                 rows += [rows[-1] + 1 if rows else 0] * repeats
                 step_times += [time - back / rate for back in reversed(range(repeats))]
             self._frames.append((time, self._offset))
-        chosen = torch.tensor(rows, dtype=torch.int64, device=scores.device)
-        self._kept += kept[chosen].cpu().unbind()
-        self._record(self._search.push(scores[chosen] / rate, step_times))
+        chosen = torch.tensor(rows, dtype=torch.int64, device=scored.scores.device)
+        self._step(scored.pick(chosen), step_times)
         return self._release(last=False)
 
-    def stand_in(self, time: float, scores: Tensor, kept: Tensor) -> None:
+    def stand_in(self, time: float, scored: Scored) -> None:
         """Give a take without analysed frames one step, from a frame nearby."""
         self._frames = [(each, round(time * self._timing.rate)) for each, _ in self._frames]
-        self._kept += kept.cpu().unbind()
-        self._record(self._search.push(scores / self._timing.rate, [time]))
+        self._step(scored, [time])
 
     def flush(self) -> Framed:
         self._record(self._search.flush(self._frames[-1][0] if self._frames else 0))
         return self._release(last=True)
+
+    def _step(self, scored: Scored, times: list[float]) -> None:
+        self._kept += scored.kept.cpu().unbind()
+        steps = list(map(Step, times, scored.may_cut.tolist()))
+        self._record(self._search.push(scored.scores / self._timing.rate, steps))
 
     def _record(self, decisions: list[Decision]) -> None:
         if not decisions:

@@ -7,7 +7,7 @@ from ..settings import PlanSettings
 from .easing import reach
 from .style import Style
 
-_STRIDE = 1.0  # seconds decided by one traceback, at the default look-ahead
+_STRIDE = 1.2  # seconds decided by one traceback, at the default look-ahead
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,10 @@ class Windows:
         off_aspect = shape.maximum(1 / shape) - 1
         # Whoever asks for a tighter window wants it used.
         loose = (w / self.columns.side).minimum(h / self.rows.side).log() / 2
-        return (style.centre * off_centre + style.aspect * (off_aspect + loose)).float()
+        # Where little of the picture is out of view, padding can gain little and must cost less.
+        hidden = max(1 - math.prod(self.fitting) / (picture.w * picture.h), 0)
+        scale = 1 if style.published else math.sqrt(hidden)
+        return (style.centre * off_centre + style.aspect * (scale * off_aspect + loose)).float()
 
     def moves(self, style: Style, rate: float) -> Moves:
         """The transition (Eq. 6) and zoom (Eq. 11) penalties, at `rate` steps a second."""

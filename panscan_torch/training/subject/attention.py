@@ -47,8 +47,8 @@ class AttentionTraining(lightning.LightningModule):
         return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
 
-def train(lessons: Sequence[Lesson], seed: int = 0) -> Attention:
-    """Every clip counts alike, however many of its frames are labelled."""
+def train(lessons: Sequence[Lesson], seed: int = 0) -> tuple[Attention, Tensor]:
+    """The head, and the (C,) weights that it expects on the other cues. Clips count alike."""
     torch.manual_seed(seed)
     parts = [[F.adaptive_avg_pool2d(maps, _CELLS) for maps in lesson] for lesson in lessons]
     frames = TensorDataset(*map(torch.cat, zip(*parts, strict=True)))
@@ -57,4 +57,4 @@ def train(lessons: Sequence[Lesson], seed: int = 0) -> Attention:
     module = AttentionTraining(lessons[0].others.shape[1])
     with quiet():
         lightning.Trainer(max_epochs=1, accelerator="cpu", barebones=True).fit(module, loader)
-    return module.head.requires_grad_(False)
+    return module.head.requires_grad_(False), module.others.weight.detach().flatten()

@@ -1,0 +1,190 @@
+"""The tensor stages together, with the shipped scorer, on generated clips."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.overrides import TorchFunctionMode
+
+import panscan_torch
+from panscan_torch.croppath import Box, CropPath, Source
+from panscan_torch.cues import Recipe
+from panscan_torch.cues.analysis import analyse, luma_of, resized
+from panscan_torch.cues.catalogue import cue_maps
+from panscan_torch.cues.recipe import CHANNELS, PAPER
+from panscan_torch.cues.speech import speech
+from panscan_torch.cues.view import View
+from panscan_torch.errors import InputError, SettingError
+from panscan_torch.footage import Footage
+from panscan_torch.model import Model
+from panscan_torch.planner import Planner
+from panscan_torch.scorer import LogLinear
+from panscan_torch.search.scores import WindowScorer
+from panscan_torch.search.style import Style
+from panscan_torch.search.windows import Windows
+from panscan_torch.settings import PlanSettings
+
+SOURCE = Source(320, 180, Box(0, 0, 320, 180), Fraction(15))
+
+
+def texture(seed, h, w, grain):
+    coarse = torch.rand(1, 3, h // grain, w // grain, generator=torch.Generator().manual_seed(seed))
+    return F.interpolate(coarse, (h, w), mode="bicubic")[0].permute(1, 2, 0).clamp(0, 1)
+
+
+def crossing(seconds=4, side=36, pan=0, seed=0):
+    """Frames in which a bright thing goes from edge to edge, and its left side in each."""
+    count = 15 * seconds
+    world = 70 + 60 * texture(seed, 180, 320 + pan * count, 12)
+    frames = torch.stack([world[:, pan * i : pan * i + 320] for i in range(count)])
+    lefts = torch.linspace(4, 316 - side, count).long()
+    for frame, left in zip(frames, lefts, strict=True):
+        frame[70 : 70 + side, left : left + side] = 255 * texture(9, side, side, 6).round()
+    return frames.byte(), lefts
+
+
+def planned(frames, chunk=30, model=None, **settings):
+    settings = PlanSettings(**{"device": "cpu", **settings})
+    planner = Planner(model or Model.load(settings), settings, SOURCE)
+    intake, times = planner.intake, [frame / 15 for frame in range(len(frames))]
+    picked = torch.tensor(list(map(intake.samples, times, [None, *times[:-1]])))
+    luma, rgb = luma_of(resized(frames, intake.luma_size)), resized(frames, intake.rgb_size)
+    pieces = []
+    for part in torch.arange(len(frames)).split(chunk):
+        footage = Footage(part.double() / 15, luma[part], rgb[part[picked[part]]])
+        pieces += planner.push(footage)
+    return [*pieces, *planner.flush()]
+
+
+@pytest.mark.parametrize("scorer", ["trained", "untrained"])
+@pytest.mark.parametrize(("seconds", "side", "pan"), [(4, 36, 0), (3, 24, 2), (8, 60, 1)])
+def test_a_subject_that_crosses_the_frame_stays_whole(seconds, side, pan, scorer):
+    frames, lefts = crossing(seconds, side, pan, seed=seconds)
+    x, _, w, _ = CropPath.join(planned(frames, scorer=scorer, max_zoom=1)).boxes.unbind(1)
+    assert ((x <= lefts) & (lefts + side <= x + w)).float().mean() >= 0.95
+
+
+def test_the_boxes_do_not_depend_on_how_the_frames_arrive():
+    frames = torch.cat([crossing(7)[0], crossing(1, seed=5)[0].flip(0)])
+    whole, trickled = (CropPath.join(planned(frames, chunk)) for chunk in (200, 4))
+    assert whole.shots.tolist() == [0] * 105 + [1] * 15
+    assert torch.equal(whole.boxes, trickled.boxes) and torch.equal(whole.times, trickled.times)
+
+
+@pytest.mark.parametrize("lookahead", [15, 30])
+def test_each_box_is_final_within_the_lookahead(lookahead):
+    pieces = planned(crossing(4)[0], chunk=1, lookahead=lookahead, scorer="untrained")
+    waiting = np.arange(1, 61) - np.cumsum([len(piece) for piece in pieces[:-1]])
+    assert lookahead // 2 < waiting.max() <= lookahead
+
+
+def test_a_cue_from_python_outweighs_the_scorer():
+    def right_edge(frames, times):
+        return (torch.arange(10) == 9).expand(len(frames), 4, 10)
+
+    frames = crossing(1)[0][:1].expand(20, -1, -1, -1)
+    assert panscan_torch.plan(frames, device="cpu").boxes[0, 0] < 10
+    assert panscan_torch.plan(frames, device="cpu", cues=[right_edge]).boxes[0, 0] > 180
+    with pytest.raises(SettingError, match=r"shape \(\d+, h, w\)"):
+        planned(frames, cues=(lambda frames, times: torch.zeros(3),))
+
+
+def test_boxes_in_a_file_draw_the_window_while_they_last(tmp_path):
+    file = tmp_path / "ball.csv"
+    file.write_text("frame;x;y;w;h\n" + "".join(f"{n};280;80;6,5;6\n" for n in range(0, 45, 5)))
+    frames = crossing(1)[0][:1].expand(105, -1, -1, -1)
+    x = CropPath.join(planned(frames, boxes=file)).boxes[:, 0]
+    assert x[15] > 180 and x[-1] < 10
+    file.write_text("time,x,y,w,h\n0,0.2,0.2,0.1,0.1\n")
+    with pytest.raises(InputError, match=r"ball.csv, line 2: .* give pixels"):
+        planned(frames, boxes=file)
+
+
+def two_faces(chewing_until, loudness):
+    """The lead of the left face. Its mouth moves first, and then the right one's."""
+    luma = (255 * texture(3, 288, 512, 8)[..., 0]).byte().repeat(30, 1, 1)
+    for frame in range(0, 30, 2):
+        x = 128 if frame < chewing_until else 384
+        luma[frame, 160:172, x - 12 : x + 12] = 0
+    at = torch.arange(0, 30, 3)
+    times, shots = torch.arange(30).double() / 15, torch.zeros(30, dtype=torch.int64)
+    view = View(Model(LogLinear(Recipe())), 15, luma[at], at, luma, times, shots, loudness)
+    view.__dict__["faces"] = torch.tensor([[x, 0.5, 0.12, 0.28, 1] for x in (0.25, 0.75)]).expand(
+        10, 2, 5
+    )
+    maps = speech(view)[-1, :, 18]
+    return maps[:, 16] - maps[:, 48]
+
+
+def test_speech_marks_the_mouth_that_moves_and_more_so_when_a_voice_is_heard():
+    voice = torch.full((30,), 0.1)
+    assert (two_faces(30, voice) > 1).all() and (two_faces(0, voice) < -1).all()
+    for silence in None, voice * 0:
+        lips, heard = two_faces(30, silence)
+        assert lips > 1 and heard == 0
+
+
+def test_speech_credits_the_mouth_that_moved_while_there_was_sound():
+    early = 0.1 * (torch.arange(30) < 22)
+    assert two_faces(22, early)[0] > two_faces(22, 0.1 - early)[0] + 0.5
+
+
+def test_music_over_a_scene_without_speakers_changes_nothing():
+    frames, model = crossing(1)[0], Model(LogLinear(Recipe(("speech",))))
+    music = 0.3 * torch.sin(torch.arange(8000) * 0.5)
+    maps = analyse(model, frames, torch.arange(15).double() / 15, music).maps
+    assert maps.abs().max() < 0.2
+
+
+class OneDevice(TorchFunctionMode):
+    """Refuses arithmetic between the device and the CPU, as CUDA does and meta may not."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        flat = [t for each in args for t in (each if isinstance(each, list | tuple) else [each])]
+        devices = {t.device.type for t in flat if isinstance(t, torch.Tensor) and t.ndim}
+        crosses = function.__name__ in ("to", "__getitem__", "_has_compatible_shallow_copy_type")
+        assert crosses or len(devices) < 2, f"{function.__name__} mixes devices"
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("recipe", [Recipe(tuple(CHANNELS)), PAPER])
+def test_cues_and_scores_stay_on_the_device_and_read_nothing_back(recipe):
+    model = Model(LogLinear(recipe), "meta")
+    rgb = torch.empty(2, 216, 384, 3, dtype=torch.uint8, device="meta")
+    luma = torch.empty(9, 288, 512, dtype=torch.uint8, device="meta")
+    each = torch.arange(9)
+    view = View(model, 25, rgb, torch.tensor([0, 5]), luma, each / 25, each // 6, each / 9)
+    windows = Windows(SOURCE.picture, Fraction(9, 16), 1.3)
+    scorer = WindowScorer(windows, Style(), (36, 64), model.device)
+    assert model.network
+    with OneDevice():
+        scores, _ = scorer(model.relevance(cue_maps(view)), view.faces)
+    assert scores.is_meta and scores.shape == (2, *windows.shape)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("method", [None, "paper"])
+def test_cuda_plans_what_the_cpu_plans(method):
+    frames = torch.cat([crossing(3)[0], crossing(2, seed=5)[0].flip(0)])
+    cpu, cuda = (CropPath.join(planned(frames, device=d, method=method)) for d in ("cpu", "cuda"))
+    assert torch.equal(cpu.shots, cuda.shots)
+    assert (cpu.boxes - cuda.boxes).abs().mean() < 2
+
+
+@pytest.mark.footage
+def test_the_window_finds_the_speakers_of_a_wide_debate(footage):
+    path = panscan_torch.plan(footage / "clips/news/debate_wide_1080p.mp4", end=12, max_zoom=1)
+    off_centre = (path.boxes[:, 0] + path.boxes[:, 2] / 2 - 960).abs()
+    assert (off_centre > 500).float().mean() > 0.9
+
+
+@pytest.mark.footage
+def test_auto_layout_stacks_a_split_screen_and_finds_real_cuts(footage):
+    path = panscan_torch.plan(
+        footage / "clips/news/split_screen_interview.mp4", end=3, layout="auto"
+    )
+    assert (path.layouts == 1).all()
+    path = panscan_torch.plan(footage / "clips/cinema/bikes_cuts.mp4", scorer="untrained")
+    assert (path.shots.diff().nonzero()[:, 0] + 1).tolist() == [30, 76, 137, 187, 242]
