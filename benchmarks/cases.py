@@ -81,7 +81,7 @@ def infer(bench: Bench) -> Iterator[str]:
     if settings.peer:
         command = settings.peer.format(input=shell(clip), output=shell(bench.scratch / "peer.mp4"))
         (peer,) = medians(settings.long_repeats, command)
-        lead = f"`infer` is {peer.wall / whole.wall:.1f} times as fast (target 3); it encodes differently"
+        lead = f"`infer` is {peer.wall / whole.wall:.1f} times as fast (target 3); other encoding"
         yield row("The peer", peer, times(peer.wall, crop.wall), lead)
 
 
@@ -169,8 +169,8 @@ def assess(bench: Bench) -> Iterator[str]:
 def search(bench: Bench) -> Iterator[str]:
     facts = _json(run(bench.program("search")))
     notes = (
-        f"{facts['states']} states: {1e3 * facts['ours']:.3f} ms a step against {1e3 * facts['dense']:.1f}; "
-        f"{'the same' if facts['same'] else 'ANOTHER'} path"
+        f"{facts['states']} states: {1e3 * facts['ours']:.3f} ms a step "
+        f"against {1e3 * facts['dense']:.1f}; {'the same' if facts['same'] else 'ANOTHER'} path"
     )
     lead = f"{facts['dense'] / facts['ours']:.0f} times as fast (target 20)"
     yield row("The dynamic program, against a dense Viterbi", None, lead, notes)
@@ -180,8 +180,8 @@ def device(bench: Bench) -> Iterator[str]:
     result = run(bench.program("device"))
     facts = _json(result)
     notes = (
-        f"{facts['streams']} streams on {facts['device']}; one alone makes {facts['operations']:.0f} "
-        f"operations and {facts['reads']:.2f} reads of a single value for each frame"
+        f"{facts['streams']} streams on {facts['device']}; for each frame, one alone makes "
+        f"{facts['operations']:.0f} operations and {facts['reads']:.2f} reads of a single value"
     )
     yield row(
         "Small frames on the device to boxes", None, f"{facts['rate']:.0f} frames a second", notes
@@ -191,12 +191,13 @@ def device(bench: Bench) -> Iterator[str]:
 def _against_crop(bench: Bench, kind: str, clip: Path) -> str:
     baseline = bench.static_crop(clip, _WIDE if kind.startswith("portrait") else _TALL)
     repeats = bench.settings.long_repeats
-    crop, ours = medians(repeats, baseline, bench.infer(clip, *_KEYS.get(kind, ())))
+    commands = bench.infer(clip, *_KEYS.get(kind, ())), bench.infer(bench.clips.one_frame())
+    crop, ours, start_up = medians(repeats, baseline, *commands)
     limit, notes = crop.wall, f"static crop {crop.wall:.1f} s"
     if "decoded twice" in ours.output:
         limit += medians(repeats, bench.decode(clip))[0].wall
         notes += f", {limit:.1f} s with the second decode"
-    ours = ours.after(bench.start_up)
+    ours = ours.after(start_up)
     return row(f"After start-up: {kind}", ours, times(ours.wall, limit), f"{notes}; {_facts(ours)}")
 
 

@@ -9,7 +9,8 @@ from .measure import python, run, shell
 FFMPEG = ("ffmpeg", "-nostdin", "-v", "error", "-y")
 X264 = ("-c:v", "libx264", "-preset", "veryfast")
 _HEVC = ("-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none")
-_MIRRORED = "hflip=enable='mod(floor(t),2)',vflip=enable='mod(floor(t/2),2)',negate=enable='mod(floor(t),2)'"
+_EVERY_OTHER_SECOND = "enable='mod(floor(t),2)'"
+_MIRRORED = ",".join(f"{name}={_EVERY_OTHER_SECOND}" for name in ("hflip", "vflip", "negate"))
 KINDS = {
     "60 fps": ("-vf", "setpts=PTS/2,fps=60", *X264),
     "10-bit HEVC": ("-pix_fmt", "yuv420p10le", *_HEVC),

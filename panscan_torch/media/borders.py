@@ -77,4 +77,8 @@ def _bar(lines: np.ndarray) -> int:
     flat = (lines[:, :outside] <= _FLAT).mean((1, 2)).min() > 0.85  # allows subtitles in the bar
     inside = lines[:, depth : depth + _RINGING].max(1)
     sharp = (inside > 2 * _LIT).mean(1).max() >= 0.4 * lit.max()
-    return depth if straight and flat and sharp else 0
+    if not (straight and flat and sharp):
+        return 0
+    # Where the edge fell between two lines, the first is half bar.
+    brightness = lines[:, depth : depth + _RINGING].mean((0, 2))
+    return depth + int(np.argmax(brightness >= 0.8 * brightness[-1]))

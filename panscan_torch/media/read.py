@@ -24,6 +24,7 @@ from .video import TIME_SLACK, Frame, Video
 
 # Their standards fix every decoded bit, so NVDEC gives the same boxes as software.
 _EXACT_ON_NVDEC = {"h264", "hevc", "vp9"}
+_NVDEC_TAKES: dict[tuple[object, ...], bool] = {}  # finding out costs a CUDA context
 
 
 class Reader(ExitStack):
@@ -186,14 +187,18 @@ class SideStreams:
 
 
 def _has_nvdec(video: Video, gpu: int | None) -> bool:
-    """Whether the device decodes this very file's first frame."""
+    """Whether the device decodes the first frame of this file, or of an earlier one like it."""
     assert video.path
-    try:
-        hwaccel = HWAccel("cuda", str(gpu), allow_software_fallback=False)
-        with open_container(video.path, hwaccel) as container:
-            return next(Decoder(container, video.name).frames()) is not None
-    except Exception:  # no driver, no such engine, or a profile that it lacks
-        return False
+    kind = gpu, video.codec, video.format, video.stored_size
+    if kind not in _NVDEC_TAKES:
+        try:
+            hwaccel = HWAccel("cuda", str(gpu), allow_software_fallback=False)
+            with open_container(video.path, hwaccel) as container:
+                next(Decoder(container, video.name).frames())
+            _NVDEC_TAKES[kind] = True
+        except Exception:  # no driver, no such engine, or a profile that it lacks
+            _NVDEC_TAKES[kind] = False
+    return _NVDEC_TAKES[kind]
 
 
 def read_rgb(

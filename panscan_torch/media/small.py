@@ -51,7 +51,11 @@ class LumaSampler:
     def __call__(self, image: Image) -> np.ndarray:
         rows, columns = self._grid(image.size)
         points = image.planes[0][rows].take(columns, 1)
-        return self._video.geometry.upright(self._levels.take(points, mode="clip"))
+        if points.itemsize == 1:  # twice as fast as `take`, which first widens every index
+            grey = np.frombuffer(points.tobytes().translate(self._levels.data), np.uint8)
+        else:
+            grey = self._levels.take(points, mode="clip")
+        return self._video.geometry.upright(grey.reshape(points.shape))
 
     def _grid_for(self, size: tuple[int, int]) -> tuple[np.ndarray, ...]:
         x, y, w, h = self._video.geometry.stored_rect(self._video.picture, size)

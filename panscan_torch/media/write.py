@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import av
+from av.stream import Disposition
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
@@ -54,6 +55,7 @@ class VideoWriter:
             self._stream = add_video_stream(
                 output, encoding, size, format, video.colour, video.rate, video.time_base
             )
+            self._stream.disposition = Disposition.default
             self._stream.metadata.update(fresh_tags(picture_stream(side.container, "").metadata))
             self._tracks, lost = add_tracks(side.container, output, container, origin)
             output.metadata.update(fresh_tags(side.container.metadata))
@@ -68,6 +70,8 @@ class VideoWriter:
             self.lost = (*lost, *video.extras)
             output.start_encoding()
             self._feed = side.feed([side.container.streams[index] for index in self._tracks])
+            if video.path and not self._tracks:
+                side.container.close()  # an hour's index takes megabytes
             self._open = stack.pop_all()
 
     def write(self, frame: Frame) -> None:

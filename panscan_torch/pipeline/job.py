@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float, float | None], None]  # seconds of video done, and in all if known
 
-_HEAD_START = 6.0  # seconds of video, which would have to wait for their boxes anyway
-_PIECES = 256  # are joined, since each small tensor costs more than its numbers
+_HEAD_START = 8.0  # seconds of video, most of which would have to wait for their boxes anyway
+_PIECES = 32  # are joined into a block, since each small tensor costs more than its numbers
 
 
 def run(
@@ -69,6 +69,7 @@ class Job:
         self._tally = Tally(self._summary)
         self._relevance: RelevanceLog | None = None
         self._pieces: list[list[CropPath]] | None = None
+        self._blocks = 0  # leading pieces that have been joined from others
         self._length: float | None = None
         self._gpu: int | None = None
         self.paths: list[CropPath] = []  # one for each aspect, if they were kept
@@ -92,7 +93,7 @@ class Job:
                 else:
                     self._render(path, targets)
                 self._open.close()
-                self.paths = _joined(self._pieces or [])
+                self.paths, self._pieces = _joined(self._pieces or []), None
                 targets.write_rest(self.paths, self._relevance, self._model)
                 self._crew.check()
         except Stopped:
@@ -111,7 +112,8 @@ class Job:
                 return probe(settings.video, salvage=settings.salvage, bars=settings.bars != "keep")
         if sys.stdin.isatty():
             raise InputError("standard input: is a terminal; pipe a stream in")
-        self._stream = self._reader(cast(BinaryIO, Pipe(sys.stdin.fileno(), self._crew)))
+        pipe = cast(BinaryIO, Pipe(sys.stdin.fileno(), self._crew))
+        self._stream = self._crew.call(lambda: self._reader(pipe))
         return self._stream.video
 
     def _plan(self, targets: Targets) -> None:
@@ -122,8 +124,10 @@ class Job:
         reader = self._reader(video) if video.path else self._stream
         first, frames = self._peek(reader.frames(start, end))
         limit = 1e6 * settings.memory if video.path else math.inf
-        if video.path and not self._model:
-            frames = stages.HeadStart(crew, iter(frames), _HEAD_START, 0.5 * limit)
+        # A decoder keeps every buffer that it has ever used. That costs nothing more only if the
+        # backlog is going to hold the same buffers, not narrower copies.
+        if video.path and not self._model and video.format == "yuv420p":
+            frames = stages.HeadStart(crew, iter(frames), _HEAD_START, 0.65 * limit)
         model = self._load_model()
         from ..planner import Planner
 
@@ -207,7 +211,7 @@ class Job:
         return reader
 
     def _peek(self, frames: Iterator[Frame]) -> tuple[Frame, Iterable[Frame]]:
-        first = next(frames, None)
+        first = self._crew.call(lambda: next(self._crew.timed("decode", frames), None))
         if first is None:
             raise InputError(f"{self._video.name}: has no frame in the part that was asked for")
         return first, itertools.chain([first], frames)
@@ -236,8 +240,9 @@ class Job:
             self._tally.add(pieces[0])
             if self._pieces is not None:
                 self._pieces.append(pieces)
-                if len(self._pieces) > _PIECES:
-                    self._pieces = [_joined(self._pieces)]
+                if len(self._pieces) == self._blocks + _PIECES:
+                    self._pieces[-_PIECES:] = [_joined(self._pieces[-_PIECES:])]
+                    self._blocks += 1
         if self._progress:
             self._progress(self._summary.duration, self._length)
 

@@ -36,12 +36,11 @@ class HeadStart:
                 if self._enough.is_set() or held > limit or span >= seconds:
                     return
 
-        self._crew, self._thread = crew, crew.start("head-start", read)
+        self._crew, self._ended = crew, crew.start("head-start", read)
 
     def __iter__(self) -> Iterator[Frame]:
         self._enough.set()
-        self._crew.wait(self._thread)
-        self._crew.check()
+        self._crew.wait(self._ended)
         while self._early:
             yield self._early.popleft()
         yield from self._frames

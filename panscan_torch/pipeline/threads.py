@@ -26,7 +26,11 @@ class Crew:
         self._errors: list[BaseException] = []
         self.seconds: dict[str, float] = defaultdict(float)  # in each stage, waits aside
 
-    def start(self, name: str, work: Callable[[], None]) -> threading.Thread:
+    def start(self, name: str, work: Callable[[], None]) -> threading.Event:
+        """Returns an event that is set when the work has ended."""
+        # A `join` that Ctrl-C interrupts can mark a running thread as ended; an event cannot lie.
+        ended = threading.Event()
+
         def guarded() -> None:
             try:
                 work()
@@ -35,20 +39,28 @@ class Crew:
             except BaseException as error:
                 self._errors.append(error)
                 self._stop.set()
+            finally:
+                ended.set()
 
         thread = threading.Thread(target=guarded, name=f"panscan-{name}", daemon=True)
         self._threads.append(thread)
         thread.start()
-        return thread
+        return ended
 
     def check(self) -> None:
         if self._stop.is_set() or (self._cancel and self._cancel.is_set()):
             raise Stopped
 
-    def wait(self, thread: threading.Thread) -> None:
-        while thread.is_alive():
-            thread.join(POLL)
+    def wait(self, ended: threading.Event) -> None:
+        while not ended.wait(POLL):
             self.check()
+        self.check()
+
+    def call(self, work: Callable[[], T]) -> T:
+        """Do `work` in a thread, since Ctrl-C is lost if it lands inside a call from FFmpeg."""
+        results: list[T] = []
+        self.wait(self.start("open", lambda: results.append(work())))
+        return results[0]
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -75,7 +87,8 @@ class Crew:
     def __exit__(self, kind: type | None, *_: object) -> None:
         self._stop.set()
         for thread in self._threads:
-            thread.join()
+            if thread.ident:  # Ctrl-C may have come before it started
+                thread.join()
         if self._errors and kind in (None, Stopped):
             raise self._errors[0] from self._errors[0].__cause__
 

@@ -184,6 +184,18 @@ def test_cancelling(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_before_a_stream_has_begun(monkeypatch, capsys):
+    reading, writing = os.pipe()
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with os.fdopen(reading) as silent, os.fdopen(writing, "w"):
+        monkeypatch.setattr(sys, "stdin", silent)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        assert main(["video=-", "output=null"]) == 128 + signal.SIGINT
+    signal.signal(signal.SIGALRM, previous)
+    assert capsys.readouterr().err == "interrupted\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_file_even_while_the_input_is_silent(tmp_path, number):
     stream = make(tmp_path / "in.ts", [card()] * 100).read_bytes()
