@@ -27,12 +27,12 @@ def halves(device: str, video: str, output: str) -> dict[str, float]:
 
 
 def search(device: str) -> dict[str, Any]:
-    """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 77 columns, moving or holding."""
+    """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 51 columns, in three modes."""
     import torch
 
     from panscan_torch.search.recursion import Moves, best_path
 
-    steps, grid, reach = 240, (5, 3, 77), (1, 1, 8)
+    steps, grid, reach = 240, (5, 3, 51), (1, 1, 8)
     # Multiples of 2⁻¹⁸, to which the recursion rounds, so that both add up the same numbers.
     random = torch.Generator().manual_seed(0)
     scores = (torch.randint(2**18, (steps, *grid), generator=random) / 2**18).to(device)
@@ -51,13 +51,18 @@ def search(device: str) -> dict[str, Any]:
         distance = (cells[:, None, axis] - cells[:, axis]).abs().clamp(max=len(prices))
         price += torch.tensor([*prices, torch.inf])[distance]
     stay = torch.where(torch.eye(len(cells), dtype=torch.bool), 0, torch.inf)
-    to_move = torch.cat([price, price + moves.start], 1) + moves.moving
-    table = -torch.cat([to_move, torch.cat([stay, stay], 1)]).to(device)  # (to, from)
+    along, price = cells[:, None, 2] - cells[:, 2], price + moves.moving
+    onward, back = price.where(along >= 0, torch.inf), price.where(along <= 0, torch.inf)
+    blocks = [
+        [onward, onward + moves.start, onward + moves.start],
+        [back + moves.start, back, back + moves.start],
+        [stay, stay, stay],
+    ]
+    table = -torch.cat([torch.cat(row, 1) for row in blocks]).to(device)  # (to, from)
 
     def dense() -> list[int]:
         totals, pointers = table.new_zeros(len(table)), []
-        totals[: len(cells)] = -torch.inf  # the path starts from a hold
-        for gain in scores.flatten(1).repeat(1, 2):
+        for gain in scores.flatten(1).repeat(1, 3):
             totals, origin = (table + totals).max(1)
             totals = totals + gain - totals.max()
             pointers.append(origin)

@@ -119,7 +119,7 @@ def test_a_shot_too_short_to_be_analysed_still_gets_boxes():
 def test_a_long_gap_between_frames_is_bridged():
     times = [frame / 25 + 9000 * (frame >= 50) for frame in range(100)]
     path = plan(stage(lambda time: [blob(0.3 if time < 5 else 0.5)], 0, times=times))
-    assert path.times.tolist() == times and abs(centres(path)[-1] - 0.5) < 0.05
+    assert path.times.tolist() == times and shows(path, lambda time: blob(0.5))[60:].all()
 
 
 def conversation(turn):
@@ -208,3 +208,11 @@ def test_auto_layout_stacks_two_distant_people_but_not_two_near_ones():
 def test_auto_layout_shows_wide_lettering_whole(width, layout, expected):
     scene = stage(lambda time: [blob(0.5)], 3, text=(0.5, 0.85, width, 0.1))
     assert (plan(scene, layout=layout).layouts == expected).all()
+
+
+def test_attention_that_swings_quickly_does_not_swing_the_window():
+    def subjects(time):
+        left = time % 2 < 1
+        return [blob(0.35, weight=1 if left else 0.6), blob(0.65, weight=0.6 if left else 1)]
+
+    assert len(plan(stage(subjects, 12), max_zoom=1).boxes[60:].unique(dim=0)) == 1

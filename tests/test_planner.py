@@ -67,7 +67,7 @@ def test_a_subject_that_crosses_the_frame_stays_whole(seconds, side, pan, scorer
 
 
 def test_the_boxes_do_not_depend_on_how_the_frames_arrive():
-    frames = torch.cat([crossing(7)[0], crossing(1, seed=5)[0].flip(0)])
+    frames = torch.cat([crossing(7)[0], crossing(1, seed=5)[0]])
     whole, trickled = (CropPath.join(planned(frames, chunk)) for chunk in (200, 4))
     assert whole.shots.tolist() == [0] * 105 + [1] * 15
     assert torch.equal(whole.boxes, trickled.boxes) and torch.equal(whole.times, trickled.times)
@@ -167,7 +167,7 @@ def test_cues_and_scores_stay_on_the_device_and_read_nothing_back(recipe):
 @pytest.mark.cuda
 @pytest.mark.parametrize("method", [None, "paper"])
 def test_cuda_plans_what_the_cpu_plans(method):
-    frames = torch.cat([crossing(3)[0], crossing(2, seed=5)[0].flip(0)])
+    frames = torch.cat([crossing(3)[0], crossing(2, seed=5)[0]])
     cpu, cuda = (CropPath.join(planned(frames, device=d, method=method)) for d in ("cpu", "cuda"))
     assert torch.equal(cpu.shots, cuda.shots)
     assert (cpu.boxes - cuda.boxes).abs().mean() < 2

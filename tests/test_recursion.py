@@ -8,7 +8,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panscan_torch.search.recursion import FORBIDDEN, HOLD, MOVE, Cut, Moves, best_path
+from panscan_torch.search.recursion import (
+    BACK,
+    FORBIDDEN,
+    HOLD,
+    MODES,
+    ONWARD,
+    Cut,
+    Moves,
+    best_path,
+)
 from panscan_torch.search.resumable import Rules, Search, Step
 from panscan_torch.search.timing import Timing
 
@@ -22,8 +31,11 @@ def step_price(before, after, moves):
         return math.inf if any(distances) else 0
     if any(d >= len(prices) for d, prices in zip(distances, moves.prices, strict=True)):
         return math.inf
+    along = after[moves.axis + 1] - before[moves.axis + 1]
+    if along * {ONWARD: 1, BACK: -1}[after[0]] < 0:
+        return math.inf
     travel = sum(prices[d] for d, prices in zip(distances, moves.prices, strict=True))
-    return travel + moves.moving + moves.start * (before[0] == HOLD)
+    return travel + moves.moving + moves.start * (before[0] != after[0])
 
 
 def every_path(states, before, step, length, may_cut, moves):
@@ -35,7 +47,7 @@ def every_path(states, before, step, length, may_cut, moves):
     for state in states:
         options = [(step_price(before, state, moves), [(state, 0)])]
         if cut and may_cut[step] and step + cut.stay <= length:
-            far = abs(state[cut.axis + 1] - before[cut.axis + 1]) >= cut.gap
+            far = abs(state[moves.axis + 1] - before[moves.axis + 1]) >= cut.gap
             if far and state[0] == before[0] == HOLD:
                 options.append((cut.price, [(state, 1)] + [(state, 0)] * (cut.stay - 1)))
         for price, part in options:
@@ -48,16 +60,23 @@ def every_path(states, before, step, length, may_cut, moves):
 
 @st.composite
 def problems(draw):
-    shapes = [(4, (1, 1, 3)), (3, (2, 1, 3)), (2, (2, 2, 2)), (3, (1, 3, 2)), (6, (1, 1, 2))]
+    shapes = [(4, (1, 1, 3)), (3, (2, 1, 3)), (2, (2, 2, 2)), (3, (1, 3, 2)), (5, (1, 1, 2))]
     steps, grid = draw(st.sampled_from(shapes))
     prices = tuple((0.0, *draw(st.lists(eighths, max_size=2))) for _ in range(3))
-    cuts = st.builds(Cut, eighths, st.integers(2, 3), st.integers(1, 2), st.integers(1, 2))
-    moves = Moves(prices, draw(eighths), draw(eighths), draw(st.none() | cuts))
+    cuts = st.builds(Cut, eighths, st.integers(2, 3), st.integers(1, 2))
+    moves = Moves(
+        prices,
+        draw(eighths),
+        draw(eighths),
+        draw(st.none() | cuts),
+        draw(st.integers(1, 2)),
+        draw(eighths),
+    )
     dice = torch.Generator().manual_seed(draw(st.integers(0, 10**6)))
     scores = torch.randint(-24, 24, (2, steps, *grid), generator=dice) / 8
     allowed = torch.rand(2, steps, 2, *grid, generator=dice) > draw(st.sampled_from([0, 0.3]))
     lengths = torch.tensor([steps, draw(st.integers(1, steps))])
-    start = torch.tensor([-1, draw(st.integers(0, 2 * math.prod(grid) - 1))])
+    start = torch.tensor([-1, draw(st.integers(0, 3 * math.prod(grid) - 1))])
     return scores, allowed, lengths, start, torch.rand(2, steps, generator=dice) > 0.2, moves
 
 
@@ -65,15 +84,16 @@ def problems(draw):
 def test_the_path_is_one_of_the_best_of_all_paths(problem):
     scores, allowed, lengths, start, may_cut, moves = problem
     found = best_path(*problem).tolist()
-    states = list(itertools.product((MOVE, HOLD), *map(range, scores.shape[2:])))
-    gains = (scores[:, :, None] - FORBIDDEN * ~allowed).flatten(2).tolist()
+    states = list(itertools.product(MODES, *map(range, scores.shape[2:])))
+    gains = (scores[:, :, None] - FORBIDDEN * ~allowed[:, :, [0, 0, 1]]).flatten(2).tolist()
     for row, length in enumerate(lengths.tolist()):
-        firsts = states[len(states) // 2 :] if start[row] < 0 else [states[start[row]]]
+        firsts = states if start[row] < 0 else [states[start[row]]]
         totals = {}
         for first in firsts:
             for price, path in every_path(states, first, 0, length, may_cut[row].tolist(), moves):
                 flat = tuple((states.index(state), cut) for state, cut in path)
                 total = sum(gains[row][t][state] for t, (state, _) in enumerate(flat)) - price
+                total -= moves.opening * int(start[row] < 0 and first[0] != HOLD)
                 totals[flat] = max(total, totals.get(flat, -math.inf))
         assert totals[tuple(map(tuple, found[row][:length]))] == max(totals.values())
 
@@ -84,7 +104,7 @@ def random_problem(batch=3, steps=90, device="cpu"):
     allowed = torch.ones(batch, steps, 2, 1, 1, 1, dtype=torch.bool)
     lengths = torch.tensor([steps, steps // 2, 1])[:batch]
     tensors = scores, allowed, lengths, torch.full((batch,), -1), allowed[:, :, 0, 0, 0, 0]
-    moves = Moves(((0, 0.2), (0,), (0, 0.1, 0.3)), 0.2, 0.01, Cut(0.1, 4, 2, 6))
+    moves = Moves(((0, 0.2), (0,), (0, 0.1, 0.3)), 0.2, 0.01, Cut(0.1, 4, 6))
     return [each.to(device) for each in tensors], moves
 
 

@@ -12,7 +12,7 @@ from ..croppath import Box, Source
 from ..errors import SettingError
 from ..tables import read_table
 
-DEFAULT_WEIGHT = 6.0  # logits: what the cue marks outweighs a face elsewhere
+DEFAULT_WEIGHT = 10.0  # logits: what the cue marks outweighs a face elsewhere
 _BOX_LASTS = 0.5  # seconds either side of its frame, unless another listed frame is nearer
 
 

@@ -11,7 +11,6 @@ from torch import Tensor
 from ..directions import Direction
 from ..errors import InputError
 from .easing import reach
-from .recursion import MOVE
 from .resumable import Mask
 from .style import Style
 from .timing import Timing
@@ -61,7 +60,7 @@ class Constraints:
                 steps = (clock >= each.start - self._margin) & (clock < each.end + self._margin)
                 result[steps] &= self._placed[each]
                 if each.kind == "hold":
-                    result[steps, MOVE] = False
+                    result[steps, 0] = False  # no moving
             # Shots are known only now, so directions by shot are checked only now.
             for time in clock[~result.flatten(1).any(1)].tolist():
                 self._require_agreement([each for each in near if each.during(shot, time, time)])

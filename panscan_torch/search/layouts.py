@@ -13,6 +13,7 @@ _MOST_OF_THE_SHOT = 0.6
 _LINE_GAP = 2  # cells without lettering that a line of text may bridge
 _SHORTEST_STACK = 1.0  # seconds
 _HEADS_PER_PANE = 4.5  # face heights in a pane's height, where the picture allows
+_HEADROOM = 1.15  # face heights above a face's centre
 _MOST_ENLARGEMENT = 1.5  # of a pane, over the largest that holds only its own person
 
 
@@ -53,13 +54,17 @@ def stacked_panes(
     if apart + 1.2 * w.mean() <= windows.boxes[-1, 0, 0, 2]:
         return None
 
-    own_side = Box(0, 0, min(2 * apart - 2 * float(w.max()), picture.w), picture.h)
+    # Neither pane passes the middle, where a split screen has its seam.
+    middle = 2 * round(float(x.mean()) / 2)
+    own_side = Box(0, 0, min(middle, picture.w - middle), picture.h)
     widest, tallest = largest_window(own_side, 2 * aspect)
     height = min(max(_HEADS_PER_PANE * float(h.mean()), tallest / _MOST_ENLARGEMENT), tallest)
     size = torch.tensor(largest_window(Box(0, 0, widest, height), 2 * aspect), dtype=torch.float64)
     corners = torch.stack([x, y], 1) - size * torch.tensor([0.5, 0.4])
-    room = torch.tensor(picture[2:]) - size
-    corners = 2 * (corners.clamp(min=0).minimum(room) / 2).floor()
+    corners[:, 1] = corners[:, 1].minimum(y - _HEADROOM * h)
+    first = torch.tensor([[0, 0], [middle, 0]])
+    last = torch.tensor([[middle, picture.h], [picture.w, picture.h]]) - size
+    corners = 2 * (corners.maximum(first).minimum(last) / 2).floor()
     # Panes stand still, so they suit only people who stay put.
     low, high = pairs[..., :2] - pairs[..., 2:4] / 2, pairs[..., :2] + pairs[..., 2:4] / 2
     slack = 0.1 * pairs[..., 2:4]

@@ -1,8 +1,8 @@
 """The dynamic program of Eqs. 6 and 7, as batched max-plus operations.
 
-A state is a mode (moving or holding), a size, a row and a column. Totals are fixed-point
-integers whose low bits name the state that they came from. One vectorised maximum therefore gives
-both the best total and its back-pointer, and every device and batch size finds the same path.
+A state is a mode (panning onward, panning back or holding), a size, a row and a column. Totals are
+fixed-point integers whose low bits name the state that they came from. One vectorised maximum then
+gives both the best total and its back-pointer, and every device and batch finds the same path.
 """
 
 import math
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-MOVE, HOLD = 0, 1
+MODES = ONWARD, BACK, HOLD = 0, 1, 2
 RESOLUTION = 2.0**-18  # scores and prices are rounded to multiples of this
 FORBIDDEN = 2.0**13  # price of a step outside the mask; finite, so that some path always exists
 
@@ -27,8 +27,7 @@ class Cut:
 
     price: float
     stay: int  # steps that the new position is held at least, 2 or more
-    axis: int  # 1 for rows, 2 for columns
-    gap: int  # least distance along that axis, in cells
+    gap: int  # least distance along the main axis, in cells
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,11 @@ class Moves:
 
     # For size, row and column: the price of moving 0, 1, 2... cells. Longer moves are barred.
     prices: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]
-    start: float = 0.0  # leaving a hold
+    start: float = 0.0  # leaving a hold, or turning round
     moving: float = 0.0  # each step outside a hold
     cut: Cut | None = None
+    axis: int = 2  # the main one, which pans have a direction on: 1 for rows, 2 for columns
+    opening: float = 0.0  # being on the move already before the first step
 
 
 def best_path(
@@ -48,9 +49,9 @@ def best_path(
     """The best sequence of states for each of B sequences, without synchronising the device.
 
     scores:  (B, T, S, Y, X) gain of each window at each step
-    allowed: (B, T, 2, S, Y, X) bool, by mode; dimensions after the second may be 1
+    allowed: (B, T, 2, S, Y, X) bool, for moving and for holding; S, Y and X may be 1
     lengths: (B,) steps that count; the path holds still after them
-    start:   (B,) flat index into (2, S, Y, X) of the state before the first step, or -1 for any
+    start:   (B,) flat index into (3, S, Y, X) of the state before the first step, or -1 for any
     may_cut: (B, T) bool, steps that may open with a cut
 
     Returns (B, T, 2) int64: the flat index of each step's state, and whether it opens with a cut.
@@ -68,26 +69,32 @@ def _fixed(price: float) -> int:
 
 
 def _gains(scores: Tensor, allowed: Tensor, counts: Tensor, moves: Moves) -> Tensor:
-    """(T, 2, B, S, Y, X) fixed-point gains by mode."""
+    """(T, 3, B, S, Y, X) fixed-point gains by mode."""
     gains = (scores / RESOLUTION).round().long()[:, :, None] << _POINTER_BITS
     gains = (gains - ~allowed * _fixed(FORBIDDEN)) * counts
-    gains = gains.expand(-1, -1, 2, -1, -1, -1).movedim(0, 2).contiguous()
-    gains[:, MOVE] -= _fixed(moves.moving)
-    return gains
+    moving, holding = gains.transpose(0, 1).unbind(2)
+    return torch.stack([moving - _fixed(moves.moving)] * 2 + [holding], 1)
 
 
 class _Slide:
-    """Max-plus convolution along one axis: the best total within reach, less the move's price."""
+    """Max-plus convolution along one axis: the best total within reach, less the move's price.
 
-    def __init__(self, like: Tensor, dim: int, prices: tuple[float, ...]) -> None:
+    It takes (2, B, S, Y, X) totals of the two moving modes. If `one_way`, each goes its own way.
+    """
+
+    def __init__(self, like: Tensor, dim: int, prices: tuple[float, ...], one_way: bool) -> None:
         reach = min(len(prices), like.shape[dim]) - 1
         shape = list(like.shape)
         shape[dim] += 2 * reach
         padded = like.new_full(shape, _IMPOSSIBLE)
         self.input = padded.narrow(dim, reach, like.shape[dim])
-        self._shifted = padded.unfold(dim, 2 * reach + 1, 1).movedim(-1, 0)
-        both_ways = [_fixed(prices[abs(cells)]) for cells in range(-reach, reach + 1)]
-        self._prices = torch.tensor(both_ways, device=like.device).view(-1, 1, 1, 1, 1)
+        offsets, strides = [range(-reach, reach + 1)] * 2, list(padded.stride())
+        if one_way:
+            offsets = [range(-reach, 1), range(reach + 1)]
+            strides[0] += reach * strides[dim]
+        self._shifted = padded.as_strided((len(offsets[0]), *like.shape), (strides[dim], *strides))
+        table = [[_fixed(prices[abs(cells)]) for cells in each] for each in offsets]
+        self._prices = torch.tensor(table, device=like.device).T[:, :, None, None, None, None]
         self._candidates = like.new_empty(self._shifted.shape)
 
     def apply(self, out: Tensor) -> None:
@@ -98,33 +105,35 @@ class _Slide:
 def _accumulate(
     scores: Tensor, allowed: Tensor, counts: Tensor, start: Tensor, may_cut: Tensor, moves: Moves
 ) -> tuple[Tensor, Tensor]:
-    """Eqs. 6 and 7: the back-pointers (B, (T + 1) * states), and the last totals (B, 2, S, Y, X).
+    """Eqs. 6 and 7: the back-pointers (B, (T + 1) * states), and the last totals (B, 3, S, Y, X).
 
     A pointer is an index into the table itself. Its first row is the start, and points at itself.
     """
     batch, length, *grid = scores.shape
-    states = 2 * math.prod(grid)
+    states = len(MODES) * math.prod(grid)
     block = moves.cut.stay if moves.cut else _BLOCK
     leap = (block - 1) * states if moves.cut else 0  # how much further back a cut points
     if leap + states > _POINTER_MASK:
         raise ValueError(f"{states} states are more than a back-pointer can name")
-    index = torch.arange(states, device=scores.device).view(2, 1, *grid)
+    index = torch.arange(states, device=scores.device).view(-1, 1, *grid)
     names = index + leap
 
     first = start.view(batch, 1, 1, 1)
-    is_start = (index == first) | ((first < 0) & (index >= states // 2))
-    totals = torch.where(is_start, 0, _IMPOSSIBLE) + names
+    opening = (index < HOLD * math.prod(grid)) * -_fixed(moves.opening)
+    totals = torch.where(first < 0, opening, (index != first) * _IMPOSSIBLE) + names
     history = totals.new_full((block, *totals.shape), _IMPOSSIBLE)
     history[-1] = totals
     arrivals = torch.empty_like(history)
-    pointers = scores.new_empty((batch, length + 1, 2, *grid), dtype=torch.int32)
+    pointers = scores.new_empty((batch, length + 1, len(MODES), *grid), dtype=torch.int32)
     pointers[:, 0] = index[:, 0]
 
     axes = [axis for axis in range(3) if grid[axis] > 1] or [2]
-    slides = [_Slide(totals[0], axis + 1, moves.prices[axis]) for axis in axes]
+    slides = [
+        _Slide(totals[:HOLD], axis + 2, moves.prices[axis], axis == moves.axis) for axis in axes
+    ]
     outputs = [slide.input for slide in slides[1:]]
-    rows = [(each, *each) for each in history]
-    arrival_rows = [(each, *each) for each in arrivals]
+    rows = [(each, each[:HOLD]) for each in history]
+    arrival_rows = [(each, each[:HOLD], each[HOLD]) for each in arrivals]
     start_price = totals.new_full((), _fixed(moves.start))
     value_bits = totals.new_full((), ~_POINTER_MASK)
     earlier_gains = torch.zeros_like(history[:, HOLD])
@@ -137,16 +146,16 @@ def _accumulate(
         size = len(gains)
         if moves.cut:
             stays = torch.cat([earlier_gains, gains[:-1, HOLD]]).unfold(0, block - 1, 1)[1:].sum(-1)
-            after_cut = _from_afar(history[:size, HOLD], moves.cut) + stays - leap
+            after_cut = _from_afar(history[:size, HOLD], moves.cut, moves.axis) + stays - leap
             after_cut.masked_fill_(~may_cut[:, span].T[:, :, None, None, None], _IMPOSSIBLE)
             cuts, earlier_gains = after_cut.unbind(), gains[:, HOLD]
         for step, gain in enumerate(gains + names):
-            _, moved, held = rows[step - 1]
+            before, moved = rows[step - 1]
             arrival, to_move, to_hold = arrival_rows[step]
-            torch.maximum(moved, held - start_price, out=slides[0].input)
+            torch.amax(before, 0, out=to_hold)
+            torch.maximum(moved, to_hold - start_price, out=slides[0].input)
             for slide, out in zip(slides, [*outputs, to_move], strict=True):
                 slide.apply(out)
-            torch.maximum(moved, held, out=to_hold)
             if moves.cut:
                 torch.maximum(to_hold, cuts[step], out=to_hold)
             torch.add(arrival & value_bits, gain, out=rows[step][0])
@@ -156,9 +165,9 @@ def _accumulate(
     return pointers.flatten(1), history[(length - 1) % block].movedim(1, 0)
 
 
-def _from_afar(totals: Tensor, cut: Cut) -> Tensor:
+def _from_afar(totals: Tensor, cut: Cut, axis: int) -> Tensor:
     """For totals (T, B, S, Y, X), the best one at least `cut.gap` cells away, less the price."""
-    dim = cut.axis + 2
+    dim = axis + 2
     line = totals.amax([each for each in (2, 3, 4) if each != dim], keepdim=True)
     edge = torch.full_like(line.narrow(dim, 0, 1), _IMPOSSIBLE).repeat_interleave(cut.gap, dim)
 

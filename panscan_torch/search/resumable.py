@@ -19,6 +19,7 @@ Mask = Callable[[list[float], float], Tensor | None]
 
 _RECENT = 0.5  # seconds averaged into the picture that is assumed to last
 _END_WEIGHT = 3
+_SIZE_LASTS = 8.0  # further seconds for which the last size counts, so that padding is given up
 _ROUND_UP = 6  # steps; problems of one shape can share a batch
 
 
@@ -83,7 +84,9 @@ class Search:
         if rules.persistence and end == math.inf:
             # Otherwise a move would never pay for itself before the horizon.
             latest = scores[-max(1, round(_RECENT * rate)) :].mean(0)
+            by_size = scores.amax((2, 3), keepdim=True).mean(0)
             scores = torch.cat([scores, latest.expand(rules.persistence, -1, -1, -1)])
+            scores[-1] += by_size * (_SIZE_LASTS * rate)
             times += [times[-1] + step / rate for step in range(1, rules.persistence + 1)]
         length, windows = len(scores), scores[0].numel()
         spare = (0, 0) * 3 + (0, -length % _ROUND_UP)

@@ -16,6 +16,7 @@ _EYE_LINE = 0.38  # where a subject belongs in the window, from the top
 _GATHERED, _SCATTERED = 0.12, 0.32  # shares of the picture that the relevance is spread over
 # Reach left, right, up and down from a face's centre, in sizes of the face.
 _FACE, _HEAD = (0.42, 0.42, 0.42, 0.42), (0.62, 0.62, 0.9, 0.6)
+_SMALLEST_FACE = 0.07  # of the picture; relevance is no sharper, and a distant face has a body
 _SPOILED = 0.25  # share of a face whose loss spoils the rest
 
 
@@ -86,23 +87,38 @@ class WindowScorer:
             certainty = ((_SCATTERED - spread) / (_SCATTERED - _GATHERED)).clamp(0.04, 1)
             scores = scores * certainty[..., None]
         if style.slicing:
-            scores = scores - self._slicing(faces, integral / total)
+            scores = scores - self._face_penalties(faces, integral / total)
         return scores - self._penalties, kept
 
-    def _slicing(self, faces: Tensor, integral: Tensor) -> Tensor:
-        """The price of edges that run through people, given the integral image of shares."""
+    def _face_penalties(self, faces: Tensor, integral: Tensor) -> Tensor:
+        """The price of framing people badly, given the integral image of shares."""
         head = self._shown(faces, _HEAD)
         weight = (faces[..., 4] * prominence(faces))[..., None, None, None]
         unsightly = ((4 * head * (1 - head)).sqrt() * weight).sum(1).clamp(max=1.5)
         # Part of a face is worth nothing, or two half faces would beat a whole one.
         rows, columns = (
             span_weights(first * cells, last * cells, cells)
-            for (first, last), cells in zip(_extents(faces, _FACE), self._grid, strict=True)
+            for (first, last), cells in zip(_extents(faces, _HEAD), self._grid, strict=True)
         )
         worth = ((rows @ integral) * columns).sum(-1) * faces[..., 4]
         face = self._shown(faces, _FACE)
         spoiled = face * ((1 - face) / _SPOILED).clamp(max=1)
-        return self._style.slicing * unsightly + (worth[..., None, None, None] * spoiled).sum(1)
+        worth = worth[..., None, None, None]
+        # Only a face that dominates the picture claims the middle.
+        placed = self._style.portrait * worth * self._placement(faces)
+        return self._style.slicing * unsightly + (worth * (spoiled - placed)).sum(1)
+
+    def _placement(self, faces: Tensor) -> Tensor:
+        """(T, F, S, Y, X): 1 for a face where a portrait has it, falling to 0 at the edges."""
+        places = []
+        for (low, high), centre, focus in zip(
+            self._edges, (faces[..., 1], faces[..., 0]), (_EYE_LINE, 0.5), strict=True
+        ):
+            side = high[0, 0] - low[0, 0]  # of the smallest window, so that zooming gains nothing
+            away = (centre[..., None, None] - low.lerp(high, focus)) / (focus * side)
+            # Along an axis with no freedom every window is as good.
+            places.append((1 - away.square() * (low.shape[1] > 1)).clamp(min=0))
+        return places[0][..., None] * places[1][..., None, :]
 
     def _shown(self, faces: Tensor, reach: tuple[float, ...]) -> Tensor:
         """(T, F, S, Y, X) share of each face's surroundings inside each window."""
@@ -119,6 +135,7 @@ def _extents(faces: Tensor, reach: tuple[float, ...]) -> list[tuple[Tensor, Tens
     """From top to bottom, and from left to right, within the picture."""
     x, y, w, h, _ = faces.unbind(2)
     left, right, up, down = reach
+    w, h = w.clamp(min=_SMALLEST_FACE), h.clamp(min=_SMALLEST_FACE)
     extents = (y - up * h, y + down * h), (x - left * w, x + right * w)
     return [(first.clamp(min=0), last.clamp(max=1)) for first, last in extents]
 

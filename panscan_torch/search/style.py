@@ -13,16 +13,17 @@ from ..settings import PlanSettings
 
 @dataclass(frozen=True)
 class Style:
-    transition: float = 0.08  # Eq. 6's α, per window travelled
+    transition: float = 0.1  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
     aspect: float = 0.34  # Eq. 10's γ
-    zoom: float = 0.3  # Eq. 11's δ
+    zoom: float = 0.6  # Eq. 11's δ
     haste: float = 0.04  # per second at one window a second; grows with the square of the speed
-    start: float = 0.1
+    start: float = 0.28
     moving: float = 0.004  # per second outside a hold
-    cut: float | None = 0.2  # None never cuts inside a shot
+    cut: float | None = 0.35  # None never cuts inside a shot
     slicing: float = 0.03  # per second with an edge through the middle of a face
-    centring: float = 0.09  # share of the score that goes to having the subject mid-window
+    centring: float = 0.06  # share of the score that goes to having the subject mid-window
+    portrait: float = 0.25  # per second with the one face that matters in its ideal place
     max_speed: float = 2.5
     easing: float = 0.7  # seconds by which a move is spread each way
     horizon: float | None = 3.5  # seconds seen before a box is final; None is the whole shot
@@ -35,7 +36,7 @@ CAMERAS = {
     "action": Style(
         transition=0.025,
         haste=0.015,
-        start=0.03,
+        start=0.1,
         moving=0.002,
         cut=None,
         max_speed=4.0,
@@ -56,6 +57,7 @@ PAPER = Style(
     cut=None,
     slicing=0.0,
     centring=0.0,
+    portrait=0.0,
     easing=0.0,
     horizon=None,
     persistence=0.0,

@@ -135,7 +135,8 @@ class Windows:
         main = (self.rows, self.columns)[self.main_axis - 1]
         if style.cut is not None and main.travel >= _CUT_GAP:
             stay = max(2, math.ceil(CUT_STAY * rate))
-            cut = Cut(style.cut, stay, self.main_axis, math.ceil(_CUT_GAP / main.cell))
+            cut = Cut(style.cut, stay, math.ceil(_CUT_GAP / main.cell))
+        opening = style.start / 4  # a pan that is under way at a cut has no start to be seen
         zoom = (0.0, style.zoom * self._zoom_cell)
         prices = (zoom, pan(self.rows), pan(self.columns))
-        return Moves(prices, style.start, style.moving / rate, cut)
+        return Moves(prices, style.start, style.moving / rate, cut, self.main_axis, opening)

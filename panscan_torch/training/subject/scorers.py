@@ -25,6 +25,7 @@ _ATTENTION = EVERY_CUE.channels_of("subject").start
 _BESIDE_THE_HEAD = channels_for(["position", "speech"], EVERY_CUE)
 # A few dozen clips cannot fill 1,800 weights, so the layer stays close to one weight a cue.
 _PRIOR, _PRESET_PRIOR = 1000.0, 200.0
+_LOYALTY = 0.8  # viewers glance at listeners, but an operator stays on whoever is heard
 _HEAD_FRAMES, _SCORER_FRAMES = 40, 10  # of each clip
 
 
@@ -83,6 +84,7 @@ class Trained:
         start = LogLinear(EVERY_CUE)
         centre = start.weight.data[:, PATCH // 2, PATCH // 2]
         centre[_BESIDE_THE_HEAD], centre[_ATTENTION] = weights, 1
+        centre[EVERY_CUE.channels_of("speech").stop - 1] += _LOYALTY
         return cls(studies, head, start)
 
     def default(self, cues: Sequence[str] = Recipe().cues) -> LogLinear:
