@@ -1,7 +1,9 @@
 """What is to be made from each video, under which names, and how a worker makes it."""
 
+import gc
 import hashlib
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -103,6 +105,7 @@ def orders_for(
 
 def load_reframer(settings: InferSettings, streams: int, device: str) -> Work:
     """Runs in a worker. Its work returns a folder, the finished files in it, and figures."""
+    gc.set_threshold(200_000)  # importing torch makes many objects, and no garbage
     import torch
 
     from ..model import Model
@@ -113,6 +116,9 @@ def load_reframer(settings: InferSettings, streams: int, device: str) -> Work:
     model = Model.load(replace(settings, device=device))
     if streams > 1:
         model = MergingModel(model.scorer, model.device)
+
+    gc.freeze()  # what is loaded stays, so looking for each video's garbage is cheap
+    sys.setswitchinterval(0.0005)  # the codecs' threads need the interpreter briefly but often
 
     def reframe(job: Job, beat: Callable[..., None]) -> tuple[Path, dict[str, Path], Any]:
         order: Order = job.order
@@ -135,6 +141,8 @@ def load_reframer(settings: InferSettings, streams: int, device: str) -> Work:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
+        finally:
+            gc.collect()
         figures = {name: each for name, each in asdict(summary).items() if name not in _UNREPORTED}
         return folder, staged, figures
 

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def _engine(
         report.say(f"on Ray: workers with {gpus:g} of a GPU, {streams} video(s) at once each")
         load = partial(load_reframer, shared_settings(settings), streams)
         return run_on_ray(jobs, load, settings.ray, gpus, streams, settings.timeout)
-    devices = worker_devices(settings, _visible_gpus(settings.device), _cores())[: len(jobs)]
+    devices = worker_devices(settings, _visible_gpus(settings), _cores())[: len(jobs)]
     streams = settings.streams or (1 if devices[0] == "cpu" else _STREAMS_ON_A_GPU)
     places = ", ".join(dict.fromkeys(devices))
     report.say(f"on {places}: {len(devices)} worker(s), {streams} video(s) at once each")
@@ -108,8 +109,8 @@ def worker_devices(settings: BatchSettings, gpus: int, cores: int) -> list[str]:
     return [names[n % len(names)] for n in range(settings.workers or _WORKERS_PER_GPU * len(names))]
 
 
-def _visible_gpus(device: str) -> int:
-    if device == "cpu":
+def _visible_gpus(settings: BatchSettings) -> int:
+    if not replace(settings, hardware=True).may_use_cuda():  # spares importing torch
         return 0
     import torch
 

@@ -70,8 +70,11 @@ def _start(settings: TrainSettings) -> LogLinear:
     assert isinstance(layer, LogLinear)
     if settings.start == "zero":
         layer = LogLinear(layer.recipe)
+    # Colour says nothing about footage in general, but much about one kind: a kit, a studio.
+    usual = [*layer.recipe.cues, *([] if layer.recipe.published else ["appearance"])]
     try:
-        return with_cues(layer, [choice(*CUES)(cue) for cue in settings.cues or layer.recipe.cues])
+        cues = map(choice(*CUES), settings.cues or usual)
+        return with_cues(layer, list(dict.fromkeys(cues)))
     except ValueError as error:
         raise SettingError(f"cues={as_typed(settings.cues)}: {error}") from None
 

@@ -66,7 +66,9 @@ class TrainSettings(LabelledSet):
         "checkpoint", parse.choice("checkpoint", "zero"), "zero starts from no knowledge."
     )
     cues: tuple[str, ...] | None = option(
-        None, parse.optional(parse.listed(str)), "Such as [saliency,flow]; null: the checkpoint's."
+        None,
+        parse.optional(parse.listed(str)),
+        "Such as [saliency,flow]; null: the start's and appearance.",
     )
     prior: float | None = option(
         None,
