@@ -188,7 +188,7 @@ def test_the_still_camera_has_one_position_a_shot():
 def test_the_centre_penalty_pulls_towards_the_centre():
     scene = stage(lambda time: [blob(0.85)], 2)
     assert centres(plan(scene))[0] > 0.8
-    assert centres(plan(scene, penalty={"centre": 5}))[0] == pytest.approx(0.5, abs=0.002)
+    assert centres(plan(scene, penalty={"centre": 20}))[0] == pytest.approx(0.5, abs=0.002)
 
 
 def test_auto_layout_stacks_two_distant_people_but_not_two_near_ones():

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..croppath import Box, largest_window
 from .windows import Windows
 
-_SURE = 0.5  # confidence of a face or of lettering
+_SURE, _LEGIBLE = 0.5, 0.7  # confidence of a face, and of lettering
 _MOST_OF_THE_SHOT = 0.6
 _LINE_GAP = 2  # cells without lettering that a line of text may bridge
 _SHORTEST_STACK = 1.0  # seconds
@@ -19,7 +19,7 @@ _MOST_ENLARGEMENT = 1.5  # of a pane, over the largest that holds only its own p
 
 def text_width(text: Tensor) -> Tensor:
     """(K,) width of the longest line of lettering in (K, h, w) maps, as a share of the picture."""
-    lettered = text > _SURE
+    lettered = text > _LEGIBLE
     columns = torch.arange(text.shape[2], device=text.device)
     latest = torch.where(lettered, columns, -text.shape[2]).cummax(2).values
     previous = latest.roll(1, 2).where(columns > 0, -text.shape[2])

@@ -18,7 +18,6 @@ Run = Callable[..., Tensor]  # as Model.run
 Mask = Callable[[list[float], float], Tensor | None]
 
 _RECENT = 0.5  # seconds averaged into the picture that is assumed to last
-_END_WEIGHT = 3
 _SIZE_LASTS = 8.0  # further seconds for which the last size counts, so that padding is given up
 _ROUND_UP = 6  # steps; problems of one shape can share a batch
 
@@ -78,9 +77,6 @@ class Search:
         rules, rate = self._rules, self._rules.timing.rate
         scores, steps = torch.stack(self._scores[:seen]), self._steps[:seen]
         times = [each.time for each in steps]
-        if rules.persistence:  # or the camera would start late and give up early
-            scores[0] *= _END_WEIGHT if self._state < 0 else 1
-            scores[-1] *= _END_WEIGHT if end < math.inf else 1
         if rules.persistence and end == math.inf:
             # Otherwise a move would never pay for itself before the horizon.
             latest = scores[-max(1, round(_RECENT * rate)) :].mean(0)

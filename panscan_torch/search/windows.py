@@ -46,6 +46,11 @@ class Axis:
         return self.low.shape[1]
 
     @property
+    def shares(self) -> tuple[Tensor, Tensor]:
+        """`low` and `high` as shares of the picture."""
+        return (self.low - self.origin) / self.extent, (self.high - self.origin) / self.extent
+
+    @property
     def side(self) -> float:
         """The smallest window's length."""
         return float(self.high[0, 0] - self.low[0, 0])
