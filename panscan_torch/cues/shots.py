@@ -45,7 +45,9 @@ class ShotDetector:
         """The recent frames and the new ones as unit vectors, a blank one repeating the last."""
         centred = pixels - pixels.mean(1, keepdim=True)
         visible = centred.square().mean(1) > _BLANK**2
-        pictures = F.normalize(centred, dim=1) * visible[:, None]
+        # Softened, so that a small bright subject does not drown the background.
+        soft = (centred / (2 * centred.abs().mean(1, keepdim=True) + 1e-6)).tanh()
+        pictures = F.normalize(soft - soft.mean(1, keepdim=True), dim=1) * visible[:, None]
         recent = pictures[:1].expand(self.delay, -1) if self._recent is None else self._recent
         if self._recent is None and not len(pixels):
             return pictures

@@ -15,7 +15,7 @@ from ..settings import PlanSettings
 class Style:
     transition: float = 0.1  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
-    aspect: float = 0.76  # Eq. 10's γ
+    aspect: float = 0.61  # Eq. 10's γ
     zoom: float = 0.8  # Eq. 11's δ
     haste: float = 0.04  # per second at one window a second; grows with the square of the speed
     start: float = 0.28

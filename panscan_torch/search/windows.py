@@ -125,7 +125,7 @@ class Windows:
         loose = (w / self.columns.side).minimum(h / self.rows.side).log() / 2
         # Where little of the picture is out of view, padding can gain little and must cost less.
         hidden = max(1 - math.prod(self.fitting) / (picture.w * picture.h), 0)
-        scale = 1 if style.published else math.sqrt(hidden)
+        scale = 1 if style.published else hidden**0.25
         return (style.centre * off_centre + style.aspect * (scale * off_aspect + loose)).float()
 
     def moves(self, style: Style, rate: float) -> Moves:
@@ -141,7 +141,7 @@ class Windows:
         if style.cut is not None and main.travel >= _CUT_GAP:
             stay = max(2, math.ceil(CUT_STAY * rate))
             cut = Cut(style.cut, stay, math.ceil(_CUT_GAP / main.cell))
-        opening = style.start / 4  # a pan that is under way at a cut has no start to be seen
+        opening = style.start / 2  # a pan that is under way at a cut has no start to be seen
         zoom = (0.0, style.zoom * self._zoom_cell)
         prices = (zoom, pan(self.rows), pan(self.columns))
         return Moves(prices, style.start, style.moving / rate, cut, self.main_axis, opening)
