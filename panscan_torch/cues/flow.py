@@ -1,5 +1,7 @@
 """Pyramidal Horn–Schunck optical flow (§4.2), with or without the camera's own motion."""
 
+from functools import lru_cache
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -56,10 +58,10 @@ def _pyramid(first: Tensor, second: Tensor, levels: int) -> list[Tensor]:
     return pyramid
 
 
-def _positions(like: Tensor) -> Tensor:
+@lru_cache(32)
+def _positions(h: int, w: int, device: torch.device) -> Tensor:
     """(3, h, w): x and y of pixel centres in [-1, 1], and ones."""
-    h, w = like.shape[-2:]
-    x, y = ((2 * torch.arange(n, device=like.device) + 1) / n - 1 for n in (w, h))
+    x, y = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in (w, h))
     return torch.stack(torch.broadcast_tensors(x, y[:, None], torch.ones_like(x)))
 
 
@@ -69,7 +71,7 @@ def linearise(pair: Tensor, camera: Tensor, flow: Tensor | None) -> tuple[Tensor
     Both are zero where the motion leads out of the frame.
     """
     h, w = pair.shape[-2:]
-    grid = _positions(pair)
+    grid = _positions(h, w, pair.device)
     target = grid[:2] + (camera @ grid.flatten(1)).unflatten(2, (h, w))
     if flow is not None:
         target[:, 0].add_(flow[:, 0], alpha=2 / w)
@@ -88,7 +90,7 @@ def linearise(pair: Tensor, camera: Tensor, flow: Tensor | None) -> tuple[Tensor
 def refine_affine(pair: Tensor, camera: Tensor, steps: int = 3) -> Tensor:
     """Gauss–Newton steps on an affine motion (K, 2, 3), which discount what moves otherwise."""
     h, w = pair.shape[-2:]
-    grid = _positions(pair).flatten(1)
+    grid = _positions(h, w, pair.device).flatten(1)
     for _ in range(steps):
         gradient, change = (each.flatten(2) for each in linearise(pair, camera, None))
         slope = gradient.square().sum(1, keepdim=True)

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ...cues import Recipe
 from ...export.cropfile import write_crops
+from ...options import build
 from ...quality.figures import Figures, average, measure
 from ...quality.recall import padding_by_frame
 from ...settings import CONTENTS, PlanSettings
 from .scorers import Study, Trained
 
 FOLDS = 4
+_ROUNDING = 0.01  # padding that only comes from even pixel sizes
 UNPADDED = PlanSettings(max_zoom=1)
 _SETTINGS = {
     "max_zoom=1": UNPADDED,
@@ -51,11 +53,13 @@ def _trials(trained: Trained, studies: list[Study], crops: Path) -> Iterator[tup
     for content in CONTENTS:
         own = [each for each in studies if each.clip.content == content]
         trials.append((f"{content}: default", default, UNPADDED, own))
+        preset = build(PlanSettings, {"content": content, "max_zoom": 1})
+        trials.append((f"{content}: its camera", default, preset, own))
         trials.append((f"{content}: adapted", trained.preset(default, content), UNPADDED, own))
     for row, layer, settings, clips in trials:
         for study in clips:
             path = study.plan(trained.head, layer, settings)
             if row == "max_zoom=1":
                 write_crops(path, crops / f"{study.clip.name}.csv")
-            unpadded = 100 * float((padding_by_frame(path) < 0.005).float().mean())
+            unpadded = 100 * float((padding_by_frame(path) < _ROUNDING).float().mean())
             yield row, measure(path, study.labelled.marks.important) | {"unpadded": unpadded}
