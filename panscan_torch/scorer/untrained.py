@@ -9,7 +9,7 @@ from ..cues import Recipe
 from ..errors import SettingError
 from ..settings import Weights
 
-_CENTRE_SPREAD = 0.45  # of the Gaussian that prefers the centre, in half pictures
+_CENTRE_SPREAD = 0.35  # of the Gaussian that prefers the centre, in half pictures
 _SHARPNESS = 2.0  # a peak should outweigh a faint but wide background
 
 
