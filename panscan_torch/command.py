@@ -21,18 +21,29 @@ def run(
     if {"-h", "--help"} & set(arguments):
         print(help_text(schema, usage))
         return 0
-    # SIGTERM unwinds like Ctrl-C, so that partial files are removed.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        # SIGTERM unwinds like Ctrl-C, so that partial files are removed.
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in heeded}
     try:
         return job(parse(schema, arguments)) or 0
-    except PanScanError as error:
+    except (Exception, KeyboardInterrupt) as error:
+        # A signal that lands inside a library may come out of it as any other error.
+        if received or isinstance(error, KeyboardInterrupt):
+            print("interrupted", file=sys.stderr)
+            return 128 + (received[0] if received else signal.SIGINT)
+        if not isinstance(error, PanScanError):
+            raise
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, SettingError) else 1
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def parse(schema: type[T], arguments: Sequence[str]) -> T:
