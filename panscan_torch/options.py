@@ -143,6 +143,11 @@ def optional(parse: Parser) -> Parser:
     return lambda value: None if value is None or value in ("null", "None") else parse(value)
 
 
+def file_option(help: str) -> Path | None:
+    """A file that need not be given."""
+    return option(None, optional(path), help)
+
+
 def listed(parse: Parser) -> Parser:
     """One value, a Python sequence, or a list in Hydra's override syntax, `[a,b]`."""
 

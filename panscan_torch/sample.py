@@ -33,9 +33,7 @@ class SampleSettings:
         parse.optional(parse.choice(*CONTENTS)),
         "Write a labelled set for this preset instead, where train looks for it.",
     )
-    labels: Path | None = option(
-        None, parse.optional(parse.path), "Write a labelled set in this folder instead."
-    )
+    labels: Path | None = parse.file_option("Write a labelled set in this folder instead.")
     overwrite: bool = option(False, parse.flag, "Replace existing clips.")
 
 

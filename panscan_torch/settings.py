@@ -79,12 +79,8 @@ class PlanSettings:
     lookahead: int | Literal["auto"] | None = option(
         "auto", _lookahead, "Decide each box this many frames later; null waits for the shot's end."
     )
-    directions: Path | None = option(
-        None, parse.optional(parse.path), "A YAML file of corrections."
-    )
-    boxes: Path | None = option(
-        None, parse.optional(parse.path), "A CSV file of boxes that matter, as a further cue."
-    )
+    directions: Path | None = parse.file_option("A YAML file of corrections.")
+    boxes: Path | None = parse.file_option("A CSV file of boxes that matter, as a further cue.")
     cues: tuple[Any, ...] = option((), _cues, "Cues of your own; from Python only.")
     content: str | None = option(
         None, parse.optional(parse.choice(*CONTENTS)), f"A preset: {', '.join(CONTENTS)}."
@@ -95,9 +91,7 @@ class PlanSettings:
     scorer: str = option(
         "trained", parse.choice("trained", "untrained"), "untrained sums saliency and motion."
     )
-    checkpoint: Path | None = option(
-        None, parse.optional(parse.path), "A scorer that you trained; null: the shipped one."
-    )
+    checkpoint: Path | None = parse.file_option("A scorer that you trained; null: the shipped one.")
     device: str = option("auto", parse.device_name, "auto, cpu, cuda or cuda:1.")
     weights: Weights = Weights()
     penalty: Penalties = Penalties()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from .. import options as parse
-from ..export.settings import Exports, file_option
+from ..export.settings import Exports
 from ..media.formats import CODECS, CONTAINERS, PRESETS
 from ..options import option
 from ..settings import PlanSettings
@@ -102,16 +102,16 @@ class RenderSettings(PlanSettings):
 
 @dataclass(frozen=True)
 class InferSettings(RenderSettings):
-    video: Path | None = file_option("The video or photograph; - reads standard input.")
+    video: Path | None = parse.file_option("The video or photograph; - reads standard input.")
     output: Path | Literal["auto"] | None = option(
         "auto",
         _output,
         "A file, a folder, or - for standard output. auto: beside the input; null only plans.",
     )
-    crops: Path | None = file_option("Write the path as CSV.")
-    from_crops: Path | None = file_option("Render this crop file, with no analysis.")
-    preview: Path | None = file_option("Write a small video of the window and the relevance.")
-    report: Path | None = file_option("Write an HTML page about each shot.")
+    crops: Path | None = parse.file_option("Write the path as CSV.")
+    from_crops: Path | None = parse.file_option("Render this crop file, with no analysis.")
+    preview: Path | None = parse.file_option("Write a small video of the window and the relevance.")
+    report: Path | None = parse.file_option("Write an HTML page about each shot.")
     export: Exports = Exports()
     quiet: bool = option(False, parse.flag, "Show no progress bar and no summary.")
 

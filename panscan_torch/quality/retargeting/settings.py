@@ -6,7 +6,6 @@ from typing import Any
 
 from ... import options as parse
 from ...errors import SettingError
-from ...export.settings import file_option
 from ...options import option
 
 
@@ -21,7 +20,9 @@ def _file_or_array(help: str) -> Any:
 class AssessSettings:
     source: Any = _file_or_array("The original picture or video.")
     target: Any = _file_or_array("What was made of it, by any method.")
-    crops: Path | None = file_option("The crop file of a video; then target= may be left out.")
+    crops: Path | None = parse.file_option(
+        "The crop file of a video; then target= may be left out."
+    )
     importance: Any = _file_or_array("A picture that is bright where the source matters.")
     lines: Any = _file_or_array("A CSV file of the source's straight lines: x1,y1,x2,y2.")
     every: float | None = option(
@@ -29,18 +30,20 @@ class AssessSettings:
         parse.optional(parse.number(0.001)),
         "Seconds between scored frames; null: 2, or more in a long video.",
     )
-    draw: Path | None = file_option(
+    draw: Path | None = parse.file_option(
         "Write a picture of what was lost and bent (.png, .jpg or .webp)."
     )
     json: bool = option(False, parse.flag, "Print JSON.")
-    opinions: Path | None = file_option("Refit to a CSV file of source,target,evaluator,overall.")
-    votes: Path | None = file_option("Refit to a CSV file of source,target,votes.")
-    save: Path | None = file_option("Write the refitted coefficients here.")
-    coefficients: Path | None = file_option("Score with coefficients that save= wrote.")
+    opinions: Path | None = parse.file_option(
+        "Refit to a CSV file of source,target,evaluator,overall."
+    )
+    votes: Path | None = parse.file_option("Refit to a CSV file of source,target,votes.")
+    save: Path | None = parse.file_option("Write the refitted coefficients here.")
+    coefficients: Path | None = parse.file_option("Score with coefficients that save= wrote.")
     method: str | None = option(
         None, parse.optional(parse.choice("paper")), "paper: Ren and Wu's score as published."
     )
-    checkpoint: Path | None = file_option("A scorer that you trained, to judge importance.")
+    checkpoint: Path | None = parse.file_option("A scorer that you trained, to judge importance.")
     device: str = option("auto", parse.device_name, "auto, cpu, cuda or cuda:1.")
     overwrite: bool = option(False, parse.flag, "Replace existing files.")
 
