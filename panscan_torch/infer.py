@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from . import command
+from .cores import torch_threads
 from .pipeline.settings import PIPE, InferSettings
 
 _BAR = "{percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} s of video [{elapsed}<{remaining}]"
@@ -41,8 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _tune_process() -> None:
     """Choices that a library must leave to its caller."""
-    # The codecs fill the cores, and torch's idle threads would spin against them.
-    os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) // 4))))
+    os.environ.setdefault("OMP_NUM_THREADS", str(torch_threads()))
     sys.setswitchinterval(0.0005)  # the decoder needs the interpreter briefly but often
     gc.set_threshold(200_000)  # importing torch makes many objects, and no garbage
 

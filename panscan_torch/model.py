@@ -77,9 +77,12 @@ def find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    if device.type != "cuda":
+        return device
+    if (device.index or 0) >= torch.cuda.device_count():
         raise SettingError(f"device={name}: PyTorch sees {torch.cuda.device_count()} CUDA devices")
-    return device
+    # Each thread has a current device of its own, and the caller's is the one that is meant.
+    return torch.device("cuda", torch.cuda.current_device()) if device.index is None else device
 
 
 def _scorer_for(settings: PlanSettings) -> Scorer:

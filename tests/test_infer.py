@@ -12,6 +12,7 @@ from clips import Sound, beep_time, card, codecs, decoded, held_path, make, pict
 
 import panscan_torch
 from panscan_torch import CropPath, InputError, Live, SettingError, plan, reframe, render, sample
+from panscan_torch.cores import torch_threads
 from panscan_torch.infer import main
 from panscan_torch.media.read import Reader
 from panscan_torch.media.scene import Scene
@@ -202,6 +203,27 @@ def test_jobs_share_a_model_across_threads(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda settings: run(settings, model), jobs))
     assert len({each.output.read_bytes() for each in jobs}) == 1
+
+
+def test_only_the_analysis_has_fewer_of_torchs_threads(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    video, before, counts = make(tmp_path / "in.mp4"), torch.get_num_threads(), {}
+
+    def cue(frames, times):
+        counts["analysis"] = torch.get_num_threads()
+        return frames[..., 0] * 0
+
+    def progress(*_):
+        counts["caller"] = torch.get_num_threads()
+        with ThreadPoolExecutor(1) as pool:
+            counts["new"] = pool.submit(torch.get_num_threads).result()
+
+    torch.set_num_threads(5)
+    try:
+        plan(video, cues=[cue], progress=progress)
+    finally:
+        torch.set_num_threads(before)
+    assert counts == {"analysis": torch_threads(), "caller": 5, "new": 5}
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """One run of `batch`: decide what is left to do, hand it to an engine, and publish the results."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Generator
@@ -9,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..cores import core_count
 from ..errors import OutputError, PanScanError, SettingError
 from .cluster import connect, run_on_ray
 from .inputs import find_videos
@@ -90,7 +90,7 @@ def _engine(
         report.say(f"on Ray: workers with {gpus:g} of a GPU, {streams} video(s) at once each")
         load = partial(load_reframer, shared_settings(settings), streams)
         return run_on_ray(jobs, load, settings.ray, gpus, streams, settings.timeout)
-    devices = worker_devices(settings, _visible_gpus(settings), _cores())[: len(jobs)]
+    devices = worker_devices(settings, _visible_gpus(settings), core_count())[: len(jobs)]
     streams = settings.streams or (1 if devices[0] == "cpu" else _STREAMS_ON_A_GPU)
     places = ", ".join(dict.fromkeys(devices))
     report.say(f"on {places}: {len(devices)} worker(s), {streams} video(s) at once each")
@@ -115,7 +115,3 @@ def _visible_gpus(settings: BatchSettings) -> int:
     import torch
 
     return torch.cuda.device_count()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

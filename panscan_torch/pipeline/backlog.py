@@ -4,34 +4,42 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..media.video import Frame
 from .threads import POLL, Crew
 
 
-def share_memory(limit: float, frame: Frame, waiting: float, chunk: int) -> tuple[float, int]:
-    """The backlog's limit and the frames in a chunk, given how many wait for their boxes."""
+class Room(NamedTuple):
+    limit: float  # bytes of frames, past which the rest are decoded again
+    ample: float  # bytes that keep every stage busy; each fresh page costs a fault
+    chunk: int  # frames that are analysed at once
+
+
+def share_memory(limit: float, frame: Frame, waiting: float, chunk: int) -> Room:
+    """`waiting` frames wait for their boxes, and a `chunk` is what the analysis would like."""
     if math.inf in (limit, waiting):
-        return max(limit, 0), chunk
+        return Room(max(limit, 0), limit, chunk)
     spare = limit / frame.image.nbytes - waiting
     if spare < 1:
-        return 0, chunk  # frames that are sure not to fit are not worth holding at all
-    # With room for fewer than three chunks, the stages would take turns.
-    return limit, max(1, min(chunk, int(spare / 3)))
+        return Room(0, 0, chunk)  # frames that are sure not to fit are not worth holding at all
+    # With room for fewer than two chunks, the stages would take turns.
+    chunk = max(1, min(chunk, int(spare / 3)))
+    return Room(limit, (waiting + 2 * chunk) * frame.image.nbytes, chunk)
 
 
 class Backlog:
-    """Holds frames up to `limit` bytes. Those that do not fit come from a second decode.
+    """Holds frames while there is room. Those that do not fit come from a second decode.
 
     A full backlog first holds the reader up. It gives up only when the later stages have nothing
     left to do, and so can free nothing.
     """
 
     def __init__(
-        self, crew: Crew, name: str, limit: float, decode_again: Callable[[float], Iterator[Frame]]
+        self, crew: Crew, name: str, room: Room, decode_again: Callable[[float], Iterator[Frame]]
     ) -> None:
-        self._crew, self._limit, self._decode_again = crew, limit, decode_again
+        self._crew, self._room, self._decode_again = crew, room, decode_again
         self._name = name
         self._frames: deque[Frame] = deque()
         self._changed = threading.Condition()
@@ -49,21 +57,20 @@ class Backlog:
         """Pass `frames` on, and hold a prepared copy of each while there is room."""
         for frame in frames:
             if not self.overflowed:
-                self._keep(prepare(frame) if self._limit else frame)
+                self._keep(prepare(frame) if self._room.limit else frame)
             yield frame
 
     def _keep(self, frame: Frame) -> None:
+        size, (limit, ample, _) = frame.image.nbytes, self._room
         with self._changed:
-            while not self.overflowed:
-                if self._bytes + frame.image.nbytes <= self._limit:
-                    self._bytes += frame.image.nbytes
-                    self._frames.append(frame)
-                    break
-                if not self._chunks:
-                    self._resume = frame.time
-                    break
+            while self._chunks and self._bytes + size > min(ample, limit):
                 self._changed.wait(POLL)
                 self._crew.check()
+            if self._bytes + size <= limit:
+                self._bytes += size
+                self._frames.append(frame)
+            else:
+                self._resume = frame.time
 
     def count_chunks(self, change: int) -> None:
         """1 when a chunk leaves the reader, and -1 when what it decided has been rendered."""

@@ -146,13 +146,13 @@ class Job:
         if outlets:
             prepare = outlets.preparer()
             waiting = planner.delay * float(video.rate)
-            limit, length = share_memory(limit - outlets.memory, prepare(first), waiting, length)
+            room = share_memory(limit - outlets.memory, prepare(first), waiting, length)
 
             def again(time: float) -> Iterator[Frame]:
                 return map(outlets.preparer(), self._reader(video).frames(time, end))
 
-            backlog = Backlog(crew, video.name, limit, again)
-            frames = backlog.keeping(frames, prepare)
+            backlog = Backlog(crew, video.name, room, again)
+            frames, length = backlog.keeping(frames, prepare), room.chunk
         rate, listener = planner.intake.sound_rate, None
         if rate and video.sound_channels:
             listener = Listener(reader, self._open, rate, first.time)

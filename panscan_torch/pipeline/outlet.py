@@ -1,6 +1,5 @@
 """The videos of one job: their sizes, their codecs, and a frame's way into them."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from av.video.reformatter import VideoReformatter
 
+from ..cores import core_count
 from ..errors import OutputError, SettingError
 from ..media.encoders import Encoding
 from ..media.formats import Container
@@ -35,8 +35,7 @@ _MOST_THREADS = 8  # each holds frames, and more would break the memory limits o
 
 
 def codec_threads(settings: RenderSettings) -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return settings.threads or min(cores, _MOST_THREADS)
+    return settings.threads or min(core_count(), _MOST_THREADS)
 
 
 def output_size(source: "Source", aspect: Fraction, settings: RenderSettings) -> tuple[int, int]:

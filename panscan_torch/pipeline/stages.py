@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from ..cores import limit_torch_in_this_thread
 from ..media.video import Frame
 from .backlog import Backlog
 from .chunks import Chunk
@@ -54,7 +55,7 @@ def analyse(
     backlog: Backlog | None = None,
     outlets: Outlets | None = None,
 ) -> None:
-    """Plan in the calling thread and, given the backlog that `chunks` fill, render."""
+    """Plan and, given the backlog that `chunks` fill, render."""
     to_analyse: Channel[Chunk] = Channel(crew, 1 if backlog else 4)
     to_render: Channel[list[CropPath]] = Channel(crew, 1)
 
@@ -64,6 +65,17 @@ def analyse(
                 backlog.count_chunks(1)
             to_analyse.put(chunk)
         to_analyse.close()
+
+    def plan() -> None:
+        limit_torch_in_this_thread()
+        for chunk in to_analyse:
+            with crew.timing("analyse"):
+                pieces = planner.push(chunk.footage(planner.intake))
+            to_render.put(pieces)
+        with crew.timing("analyse"):
+            pieces = planner.flush()
+        to_render.put(pieces)
+        to_render.close()
 
     def write(backlog: Backlog, outlets: Outlets) -> None:
         for pieces in to_render:
@@ -75,18 +87,12 @@ def analyse(
         outlets.finish(crew)
 
     crew.start("decode", read)
-    writer = crew.start("encode", lambda: write(backlog, outlets)) if backlog and outlets else None
-    hand_on = to_render.put if writer else watch
-    for chunk in to_analyse:
-        with crew.timing("analyse"):
-            pieces = planner.push(chunk.footage(planner.intake))
-        hand_on(pieces)
-    with crew.timing("analyse"):
-        pieces = planner.flush()
-    hand_on(pieces)
-    if writer:
-        to_render.close()
-        crew.wait(writer)
+    crew.start("analyse", plan)
+    if backlog and outlets:
+        crew.wait(crew.start("encode", lambda: write(backlog, outlets)))
+    else:
+        for pieces in to_render:
+            watch(pieces)
 
 
 def render(
