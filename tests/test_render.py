@@ -13,6 +13,7 @@ from panscan_torch.croppath import Layout
 from panscan_torch.media.colour import Colour
 from panscan_torch.media.geometry import Geometry
 from panscan_torch.media.image import Image
+from panscan_torch.media.narrow import Narrower
 from panscan_torch.media.video import Video
 from panscan_torch.render.compose import Composer
 
@@ -48,6 +49,17 @@ def test_a_slow_pan_does_not_stair_step(format):
         luma, blue, _ = compose(image, [[x, y, 80, 100]], False).planes
         assert centre(luma) == pytest.approx([120 - x, 60 - y], abs=0.06)
         assert 2 * centre(blue) == pytest.approx([120 - x, 60 - y], abs=0.15)
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (258, 146)])
+def test_ten_bits_are_narrowed_as_ffmpeg_would(size):
+    image, random = Image.blank(*size, "yuv420p10le"), np.random.default_rng(0)
+    for plane in image.planes:
+        plane[:] = random.integers(1024, size=plane.shape)
+    frame = image.frame()
+    Colour().tag(frame)
+    expected = Image.of(frame.reformat(format="yuv420p", threads=1))
+    assert all(map(np.array_equal, Narrower(Colour())(image).planes, expected.planes))
 
 
 def test_a_zoom_glides():

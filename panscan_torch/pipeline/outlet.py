@@ -8,14 +8,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from av.video.reformatter import VideoReformatter
-
 from ..cores import core_count
 from ..errors import OutputError, SettingError
 from ..media.encoders import Encoding
 from ..media.formats import Container
 from ..media.hardware import on_hardware
-from ..media.image import Image, even
+from ..media.image import even
+from ..media.narrow import NARROW, Narrower
 from ..media.photo import PhotoWriter
 from ..media.read import Reader
 from ..media.video import Frame, Video
@@ -81,8 +80,8 @@ class Outlets:
         # Frames of 1080p fit in the backlog at the output's depth, which saves a second decode.
         width, height = video.stored_size
         small = width * height <= _LARGEST_NARROWED and width % 2 == height % 2 == 0
-        self._narrows = small and self.writers[0].format == "yuv420p" != video.format
-        video = replace(video, format="yuv420p") if self._narrows else video
+        self._narrows = small and self.writers[0].format == NARROW != video.format
+        video = replace(video, format=NARROW) if self._narrows else video
         pad = None if settings.pad == "blur" else settings.pad
         self._composers = [Composer(video, size, pad) for size in files.values()]
 
@@ -93,17 +92,8 @@ class Outlets:
 
     def preparer(self) -> Callable[[Frame], Frame]:
         """What makes a decoded frame ready for `write`; each thread needs its own."""
-        reformatter = VideoReformatter()
-
-        def narrowed(frame: Frame) -> Frame:
-            width, height = frame.image.size
-            whole = frame.image.crop(0, 0, width // 2 * 2, height // 2 * 2).frame()
-            self._video.colour.tag(whole)
-            return frame._replace(
-                image=Image.of(reformatter.reformat(whole, format="yuv420p", threads=1))
-            )
-
-        return narrowed if self._narrows else lambda frame: frame
+        narrow = Narrower(self._video.colour)
+        return lambda frame: frame._replace(image=narrow(frame.image)) if self._narrows else frame
 
     def write(self, crew: Crew, frame: Frame, framings: Sequence[Framing]) -> None:
         for compose, writer, framing in zip(self._composers, self.writers, framings, strict=True):
