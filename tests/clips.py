@@ -91,16 +91,17 @@ def make(
     clock = 1 / Fraction(rate) if codec.startswith(("m", "gif")) or path.suffix == ".avi" else CLOCK
     with av.open(f"file:{path}", "w", container_options=muxing) as output:
         stream = output.add_stream(codec, Fraction(rate), options, time_base=clock)
-        stream.height, stream.width, _ = frames[0].shape
-        stream.pix_fmt, stream.thread_count = pixels, 1
-        stream.bit_rate = 0 if "crf" in (options or {}) else 4_000_000
+        context = stream.codec_context
+        context.height, context.width, _ = frames[0].shape
+        context.pix_fmt, context.thread_count = pixels, 1
+        context.bit_rate = 0 if "crf" in (options or {}) else 4_000_000
         is_yuv = pixels.startswith(("yuv", "gray"))
         if tagged and is_yuv:
-            stream.colorspace = {"ITU709": 1, "ITU601": 6, "BT2020": 9}[matrix]
-            stream.color_range = 2 if full_range else 1
+            context.colorspace = {"ITU709": 1, "ITU601": 6, "BT2020": 9}[matrix]
+            context.color_range = 2 if full_range else 1
         tracks = [output.add_stream(each.codec, each.rate, layout=each.layout) for each in sounds]
         for track, sound in zip(tracks, sounds, strict=True):
-            track.metadata["language"], track.bit_rate = sound.language, 192_000
+            track.metadata["language"], track.codec_context.bit_rate = sound.language, 192_000
         packets = list((extra and extra(output, stream)) or [])
         for time, rgb in zip(times, frames, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")

@@ -267,7 +267,12 @@ def test_a_stream_comes_out_while_it_is_still_going_in(tmp_path, source, contain
     content = make(tmp_path / source, frames, sounds=[sound]).read_bytes()
     command = [sys.executable, "-m", "panscan_torch.infer", "video=-", f"container={container}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        feeder = threading.Thread(target=process.stdin.write, args=(content[:-4000],))
+
+        def feed():
+            process.stdin.write(content[:-4000])
+            process.stdin.flush()
+
+        feeder = threading.Thread(target=feed)
         feeder.start()
         watchdog = threading.Timer(120, process.kill)
         watchdog.start()

@@ -1,13 +1,15 @@
 """Opening a file or a pipe as one container, and its packets on an unbroken clock."""
 
 import hashlib
+import math
 import os
 import stat
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -22,6 +24,8 @@ _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"<CompositionPla
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg can "play" text files
 _DISCONTINUOUS = 0x200  # AVFMT_TS_DISCONT
 _LARGEST_GAP = 10  # seconds; a longer one in a broadcast stream is a jump of its clock
+# PyAV 18 refuses a tag that is not UTF-8 unless told otherwise; 19 takes it, and has no keyword.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -72,9 +76,9 @@ def _open(
             file,
             "r",
             container_options={"protocol_whitelist": "none", **options},
-            metadata_errors="replace",
             buffer_size=1 << 17,
             hwaccel=hwaccel,
+            **_ANY_TAGS,
         )
     except (av.FFmpegError, OSError) as error:
         cause = "not a video, or damaged from 0:00.00 on"
@@ -93,11 +97,20 @@ def picture_stream(container: InputContainer, name: str) -> av.VideoStream:
     streams = [each for each in streams if each.codec_context]
     if not streams:
         raise InputError(f"{name}: its video codec cannot be decoded")
-    stream = max(streams, key=lambda each: (is_default(each), each.width * each.height))
+    stream = max(streams, key=lambda each: (is_default(each), math.prod(_size(each))))
     if stream.codec_context.name in _TEXT_CODECS:
         raise InputError(f"{name}: not a video")
-    check_size(stream.width, stream.height, name)
+    check_size(*_size(stream), name)
     return stream
+
+
+def _size(stream: av.VideoStream) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height
+
+
+def fraction(ratio: Any) -> Fraction | None:
+    """PyAV 18 gives a Fraction or None, and 19 a type of its own that is false when unset."""
+    return Fraction(ratio) if ratio else None
 
 
 def is_default(stream: Stream) -> bool:
@@ -127,7 +140,7 @@ def packets(container: InputContainer) -> Iterator[av.Packet]:
         if mend and packet.dts is not None:
             tick = float(packet.time_base)
             time = packet.dts * tick + offset
-            if packet.stream.type in ("video", "audio"):
+            if container.streams[packet.stream_index].type in ("video", "audio"):
                 last, expected = latest.get(packet.stream_index, (time, time))
                 jump = time - expected
                 if not -0.25 < jump < _LARGEST_GAP:

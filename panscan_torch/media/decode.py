@@ -11,7 +11,7 @@ from av.filter import Graph
 
 from ..errors import InputError
 from ..timecodes import to_clock
-from .container import MAX_PIXELS, check_size, packets, picture_stream
+from .container import MAX_PIXELS, check_size, fraction, packets, picture_stream
 from .damage import Inspector
 
 # Codecs with exactly one packet a frame, so that frames can be counted without decoding them.
@@ -27,7 +27,7 @@ class Decoder:
         self.container, self.name, self._salvage = container, name, salvage
         self.stream = picture_stream(container, name)
         self.rate = _nominal_rate(self.stream)
-        self.time_base = Fraction(self.stream.time_base or 1 / self.rate)
+        self.time_base = fraction(self.stream.time_base) or 1 / self.rate
         self.damage: str | None = None  # the first that was passed over
         self.skipped = 0  # frames before the first that `frames` yields
         self.first_pts: int | None = None  # the source's, from which times are told
@@ -190,8 +190,8 @@ def _deinterlacer(frame: av.VideoFrame) -> Graph:
 
 def _nominal_rate(stream: av.VideoStream) -> Fraction:
     """The round rate that the timestamps suggest, unless frames come much less often."""
-    guessed, average = stream.guessed_rate, stream.average_rate
+    guessed, average = fraction(stream.guessed_rate), fraction(stream.average_rate)
     if guessed and average and not math.isclose(guessed, average, rel_tol=0.1):
         guessed = average.limit_denominator(1001)
     rate = guessed or average
-    return Fraction(rate) if rate and rate < 1000 else Fraction(30)  # 1000 is a bare clock
+    return rate if rate and rate < 1000 else Fraction(30)  # 1000 is a bare clock

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..timecodes import is_timecode, to_frames
 from .borders import find_picture
 from .colour import Colour
-from .container import clock_can_jump, fingerprint, open_container, packet_time, packets
+from .container import clock_can_jump, fingerprint, fraction, open_container, packet_time, packets
 from .damage import is_cut_short
 from .decode import Decoder
 from .geometry import Geometry
@@ -47,7 +47,7 @@ def probe(path: Path, *, salvage: bool = False, bars: bool = True) -> Video:
 
 def describe(decoder: Decoder, first: av.VideoFrame) -> Video:
     container, stream = decoder.container, decoder.stream
-    geometry, colour = Geometry.of(first, stream.sample_aspect_ratio), Colour.of(first)
+    geometry, colour = Geometry.of(first, fraction(stream.sample_aspect_ratio)), Colour.of(first)
     if min(geometry.width, geometry.height, first.width, first.height) < 2:
         raise InputError(f"{decoder.name}: {first.width}x{first.height} is too small to crop")
     if "DOVI_METADATA" in first.side_data and not colour.hdr:
@@ -76,7 +76,7 @@ def describe(decoder: Decoder, first: av.VideoFrame) -> Video:
         skips=decoder.can_skip(first),
         timecode=_timecode(container, decoder),
         sound_channels=tuple(
-            each.channels for each in container.streams.audio if each.codec_context
+            each.codec_context.channels for each in container.streams.audio if each.codec_context
         ),
         has_captions="A53_CC" in first.side_data,
         extras=tuple(extras),

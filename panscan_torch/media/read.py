@@ -165,7 +165,8 @@ class SideStreams:
 
         def offer(packet: av.Packet) -> None:
             own = av.Packet(bytes(packet))  # each feed's user changes its packets
-            own.stream, own.time_base = packet.stream, packet.time_base
+            own.stream = self.container.streams[packet.stream_index]
+            own.time_base = packet.time_base
             own.pts, own.dts, own.duration = packet.pts, packet.dts, packet.duration
             own.is_keyframe = packet.is_keyframe
             feed.offer(own)

@@ -88,7 +88,7 @@ class ConvertedText(Track):
     def _carry(self, packet: av.Packet, time: float, end: float) -> None:
         assert isinstance(self._source, SubtitleStream) and isinstance(self._target, SubtitleStream)
         try:
-            cue = self._source.decode2(packet)
+            cue = self._source.codec_context.decode2(packet)
         except av.InvalidDataError:
             return  # not UTF-8, which players cannot show either
         if cue is not None and len(cue):
@@ -99,8 +99,8 @@ class ConvertedText(Track):
 class CopiedSound(Track):
     def _add_stream(self) -> Stream:
         assert isinstance(self._source, av.AudioStream)
-        target = super()._add_stream()
-        self._rate, self._frame_size = self._source.rate, self._source.codec_context.frame_size
+        source, target = self._source.codec_context, super()._add_stream()
+        self._rate, self._frame_size = source.rate, source.frame_size
         target.time_base = Fraction(1, self._rate)
         self._last: int | None = None
         return target
@@ -137,8 +137,8 @@ class ConvertedSound(Track):
         self._output.mux(self._target.encode(None))
 
     def _add_stream(self) -> Stream:
-        source = self._source
-        assert isinstance(source, av.AudioStream)
+        assert isinstance(self._source, av.AudioStream)
+        source = self._source.codec_context
         lossy = self._encoder in ("aac", "libopus")
         keeps_rate = not lossy or (self._encoder == "aac" and source.rate in _AAC_RATES)
         self._rate = source.rate if keeps_rate else 48_000
@@ -146,10 +146,11 @@ class ConvertedSound(Track):
         target = self._output.add_stream(self._encoder, self._rate, layout=self._layout)
         assert isinstance(target, av.AudioStream)
         if lossy:
-            target.bit_rate = min(_BITS_PER_CHANNEL, 4 * self._rate) * source.channels
+            target.codec_context.bit_rate = min(_BITS_PER_CHANNEL, 4 * self._rate) * source.channels
         elif self._encoder == "flac":
-            target.format = av.AudioFormat("s16" if source.format.bytes <= 2 else "s32")
-        self._timeline = Timeline(source.codec_context, self._rate, self._layout, self._origin)
+            shallow = source.format and source.format.bytes <= 2
+            target.codec_context.format = av.AudioFormat("s16" if shallow else "s32")
+        self._timeline = Timeline(source, self._rate, self._layout, self._origin)
         return target
 
     def _lead(self) -> float:
@@ -193,11 +194,12 @@ def _track(stream: Stream, output: OutputContainer, kind: Container, origin: flo
     if not stream.codec_context:
         return None
     codec = stream.codec_context.codec
-    if isinstance(stream, av.AudioStream) and stream.rate and stream.channels:
+    sound = stream.codec_context
+    if isinstance(sound, av.AudioCodecContext) and sound.rate and sound.channels:
         if codec.canonical_name in kind.sound:
             return CopiedSound(stream, output, origin)
         encoder = kind.lossless_encoder if codec.lossless and not codec.lossy else None
-        if stream.channels in _LAYOUTS or encoder == "pcm_s24le":
+        if sound.channels in _LAYOUTS or encoder == "pcm_s24le":
             return ConvertedSound(stream, output, origin, encoder or kind.sound_encoder)
     if stream.type == "subtitle":
         if codec.canonical_name in kind.subtitles:

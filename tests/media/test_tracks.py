@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from clips import Sound, beep_time, card, codecs, cue, decoded, held, make, pictures, reframed
 
+from panscan_torch.media.container import open_container
 from panscan_torch.media.probe import probe
 from panscan_torch.options import build
 from panscan_torch.pipeline.job import run
@@ -68,10 +69,16 @@ def test_every_track_is_carried(full, name, expected):
     with av.open(output) as container:
         german = "ger" if name == "out.mov" else "deu"
         assert [each.language for each in container.streams][1:5] == ["eng", "fra", "spa", german]
-        assert [each.channels for each in container.streams.audio] == [2, 6, 2]
+        assert [each.codec_context.channels for each in container.streams.audio] == [2, 6, 2]
         assert container.metadata["title"] == "Tracks & more"
     for track in range(3):
         assert beep_time(output, track) - decoded(output)[0].time == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_tag_that_is_not_utf8(full):
+    full.write_bytes(full.read_bytes().replace(b"Tracks & more", b"Tracks \xe0 more"))
+    with open_container(held(full, "out.mkv")) as container:
+        assert container.metadata["title"].startswith("Tracks ")
 
 
 def test_tracks_survive_a_second_container(full):
