@@ -180,8 +180,9 @@ def device(bench: Bench) -> Iterator[str]:
     result = run(bench.program("device"))
     facts = _json(result)
     notes = (
-        f"{facts['streams']} streams on {facts['device']}; for each frame, one alone makes "
-        f"{facts['operations']:.0f} operations and {facts['reads']:.2f} reads of a single value"
+        f"{facts['streams']} videos on {facts['device']}; for each frame, "
+        f"{facts['together']:.1f} operations ({facts['alone']:.1f} for one video alone) "
+        f"and {facts['reads']:.3f} reads from the device"
     )
     yield row(
         "Small frames on the device to boxes", None, f"{facts['rate']:.0f} frames a second", notes

@@ -4,7 +4,6 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from panscan_torch import plan, render
@@ -79,58 +78,9 @@ def search(device: str) -> dict[str, Any]:
 
 
 def device(name: str) -> dict[str, Any]:
-    """Planners side by side on one model, as in a batch, fed frames that are already small."""
-    from fractions import Fraction
+    from .device import measure
 
-    import numpy as np
-    import torch
-    from torch.profiler import ProfilerActivity, profile
-
-    from panscan_torch.batching.merging import MergingModel
-    from panscan_torch.croppath import Box, Source
-    from panscan_torch.cues.analysis import luma_of, resized
-    from panscan_torch.footage import Footage
-    from panscan_torch.media.scene import Scene
-    from panscan_torch.planner import Planner
-    from panscan_torch.settings import PlanSettings
-
-    settings = build(PlanSettings, {"device": name})
-    model, source = (
-        MergingModel.load(settings),
-        Source(1920, 1080, Box(0, 0, 1920, 1080), Fraction(30)),
-    )
-    streams, count = (2, 300) if model.device.type == "cpu" else (16, 1800)
-    intake, scene = Planner(model, settings, source).intake, Scene(0, count / 30, 288)
-    step, chunks = 30 if model.device.type == "cpu" else 300, []
-    for start in range(0, count, step):
-        numbers = range(start, start + step)
-        frames = torch.from_numpy(np.stack([scene.frame(n) for n in numbers])).to(model.device)
-        sampled = [intake.samples(n / 30, (n - 1) / 30 if n else None) for n in numbers]
-        luma, rgb = (
-            luma_of(resized(frames, intake.luma_size)),
-            resized(frames[sampled], intake.rgb_size),
-        )
-        sound = torch.randn(intake.sound_rate * step // 30) / 10 if intake.sound_rate else None
-        chunks.append(Footage(torch.tensor(numbers, dtype=torch.float64) / 30, luma, rgb, sound))
-
-    def stream(_: int = 0) -> int:
-        planner = Planner(model, settings, source)
-        return sum(len(planner.push(chunk)[0]) for chunk in chunks) + len(planner.flush()[0])
-
-    with profile(activities=[ProfilerActivity.CPU]) as trace:  # which also warms the device up
-        stream()
-    events = trace.events()
-    with ThreadPoolExecutor(streams) as pool:
-        seconds, frames_done = _timed(lambda: sum(pool.map(stream, range(streams))))
-    return {
-        "device": torch.cuda.get_device_name(model.device)
-        if model.device.type == "cuda"
-        else "the CPU",
-        "streams": streams,
-        "rate": frames_done / seconds,
-        "operations": sum(event.cpu_parent is None for event in events) / count,
-        "reads": sum(event.name == "aten::_local_scalar_dense" for event in events) / count,
-    }
+    return measure(name)
 
 
 def _timed(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -103,10 +103,8 @@ class Live:
     def _footage(self, frames: Tensor, clock: Tensor) -> Footage:
         intake, picture, times = self._planner.intake, self._source.picture, clock.tolist()
         frames = frames[:, : int(picture.h), : int(picture.w)]
-        if frames.is_floating_point():
-            if frames.max() > 1.5:
-                raise InputError("frames: floats must lie in [0, 1]; pass 0 to 255 as uint8")
-            frames = (frames.clamp(0, 1) * 255).round().byte()
+        if frames.is_floating_point() and frames.max() > 1.5:
+            raise InputError("frames: floats must lie in [0, 1]; pass 0 to 255 as uint8")
         picked = list(map(intake.samples, times, [self._last_time, *times[:-1]]))
         self._last_time = times[-1]
         columns, rows = intake.luma_size
@@ -114,11 +112,13 @@ class Live:
             (torch.arange(count, device=frames.device) * 2 + 1) * side // (2 * count)
             for count, side in ((rows, frames.shape[1]), (columns, frames.shape[2]))
         )
-        luma = luma_of(frames[:, down[:, None], across])
+        luma = luma_of(_as_bytes(frames[:, down[:, None], across]))
         sampled = [
-            resized(frames[n : n + 1], intake.rgb_size) for n, yes in enumerate(picked) if yes
+            resized(_as_bytes(frames[n : n + 1]), intake.rgb_size)
+            for n, yes in enumerate(picked)
+            if yes
         ]
-        rgb = torch.cat(sampled) if sampled else frames.new_zeros(0, *intake.rgb_size[::-1], 3)
+        rgb = torch.cat(sampled) if sampled else luma.new_zeros(0, *intake.rgb_size[::-1], 3)
         return Footage(clock, luma, rgb)
 
 
@@ -147,6 +147,10 @@ def _as_frames(frames: Frames) -> Tensor:
     if batch.dtype != torch.uint8 and not batch.is_floating_point():
         raise InputError(f"frames: expected uint8 or floats, not {batch.dtype}")
     return batch if batch.shape[3] == 3 else batch.permute(0, 2, 3, 1)
+
+
+def _as_bytes(pixels: Tensor) -> Tensor:
+    return (pixels.clamp(0, 1) * 255).round().byte() if pixels.is_floating_point() else pixels
 
 
 def _one_or_all(paths: list[CropPath]) -> Any:

@@ -1,6 +1,7 @@
 """The learned parts, loaded once onto a device and shared by any number of videos."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .cues import Recipe
-from .cues.analysis import intake_for, luma_of, resized
+from .cues.analysis import ACCELERATOR_PACE, CPU_PACE, intake_for, luma_of, resized
 from .cues.catalogue import cue_maps
 from .cues.faces import paint_faces
 from .cues.network import MAPS
@@ -24,6 +25,7 @@ class Model:
     def __init__(self, scorer: Scorer, device: torch.device | str = "cpu") -> None:
         self.device = torch.device(device)
         self.scorer = scorer.to(self.device)
+        self.pace = CPU_PACE if self.device.type == "cpu" else ACCELERATOR_PACE
 
     @classmethod
     def load(cls, settings: PlanSettings) -> Self:
@@ -36,6 +38,10 @@ class Model:
     @cached_property
     def network(self) -> SubjectNetwork:
         return SubjectNetwork.load(CHECKPOINTS / "subject.safetensors", self.device)
+
+    def working(self) -> AbstractContextManager[None]:
+        """Encloses a thread's work on one chunk, during which it waits for nothing else."""
+        return nullcontext()
 
     def run(self, function: Callable[..., Tensor], *tensors: Tensor, **constants: Any) -> Tensor:
         """Call a stateless function that is batched along the first dimension of its tensors.

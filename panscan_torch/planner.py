@@ -62,11 +62,13 @@ class Planner:
 
     @torch.no_grad()
     def push(self, footage: Footage) -> list[CropPath]:
-        return self.direct(self._analyser.push(footage))
+        with self._model.working():
+            return self.direct(self._analyser.push(footage))
 
     @torch.no_grad()
     def flush(self) -> list[CropPath]:
-        return self.direct(self._analyser.flush(), last=True)
+        with self._model.working():
+            return self.direct(self._analyser.flush(), last=True)
 
     @torch.no_grad()
     def direct(self, evidence: Iterable[Evidence], last: bool = False) -> list[CropPath]:
@@ -77,7 +79,7 @@ class Planner:
             if self._on_relevance and len(relevance):
                 self._on_relevance(each.times[each.sampled], relevance)
             for own, director in zip(pieces, self._directors, strict=True):
-                own += director.push(each, relevance)
+                own += director.push(each, relevance * each.presence[:, None, None])
             self._last_shot, self._last_time = int(each.shots[-1]), float(each.times[-1])
         return [
             director.joined(own + director.flush() if last else own)

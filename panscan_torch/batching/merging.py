@@ -1,9 +1,11 @@
 """One device shared by several videos, whose tensor work is done in common batches."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,48 +14,84 @@ from torch import Tensor
 from ..model import Model
 from ..scorer import Scorer
 
+_PATIENCE = 0.25  # seconds, so that a video that hangs does not take the others with it
+
 
 @dataclass(eq=False)
 class _Call:
-    kind: tuple[Any, ...]  # calls of one kind differ only along their tensors' first dimension
+    function: Callable[..., Tensor]
     tensors: Sequence[Tensor]
+    constants: dict[str, Any]
+    place: int  # how many calls its video has made for this chunk
     result: Future[Tensor] = field(default_factory=Future)
+
+    @cached_property
+    def kind(self) -> tuple[Any, ...]:
+        """Calls of one kind differ only along their tensors' first dimension."""
+        shapes = [(each.shape[1:], each.dtype, each.device) for each in self.tensors]
+        return self.function, shapes, self.constants
 
 
 class MergingModel(Model):
-    """Each video runs in its own thread. Calls queue while the device is in use, and the next
-    thread to get it makes all those like its own at once, so no call ever waits for company.
+    """Each video runs in its own thread. Calls wait until every video that is `working` has made
+    one. Then the video furthest behind goes on, with all that are like it, so they fall into step.
+
+    Nothing waits for a video that is decoding or encoding.
     """
 
     def __init__(self, scorer: Scorer, device: torch.device | str = "cpu") -> None:
         super().__init__(scorer, device)
         self._waiting: list[_Call] = []
-        self._queue, self._turn = threading.Lock(), threading.Lock()
+        self._places: dict[int, int] = {}  # of each thread that is working
+        self._changed, self._busy = threading.Condition(), False
         self._most_rows: dict[Callable[..., Tensor], int] = {}  # lowered when memory runs out
 
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        with self._changed:
+            self._places[threading.get_ident()] = 0
+        try:
+            yield
+        finally:
+            with self._changed:
+                del self._places[threading.get_ident()]
+                self._changed.notify_all()
+
     def run(self, function: Callable[..., Tensor], *tensors: Tensor, **constants: Any) -> Tensor:
-        shapes = [(each.shape[1:], each.dtype, each.device) for each in tensors]
-        call = _Call((function, *shapes, *sorted(constants.items())), tensors)
-        with self._queue:
+        thread = threading.get_ident()
+        call = _Call(function, tensors, constants, self._places.get(thread, 0))
+        with self._changed:
             self._waiting.append(call)
-        with self._turn:
-            if not call.result.done():
-                self._make(self._take(call.kind), function, constants)
+            if thread in self._places:
+                self._places[thread] += 1
+        while calls := self._take_while_waiting(call):
+            try:
+                self._make(calls)
+            finally:
+                with self._changed:
+                    self._busy = False
+                    self._changed.notify_all()
         return call.result.result()
 
-    def _take(self, kind: tuple[Any, ...]) -> list[_Call]:
-        with self._queue:
-            alike = [call for call in self._waiting if call.kind == kind]
-            self._waiting = [call for call in self._waiting if call not in alike]
-        return alike
+    def _take_while_waiting(self, own: _Call) -> list[_Call]:
+        """The calls for this thread to make next; none once its `own` has been made."""
+        with self._changed:
+            patient = True
+            while not own.result.done():
+                if not self._busy and not (patient and len(self._waiting) < len(self._places)):
+                    kind = min(self._waiting, key=lambda call: call.place).kind
+                    alike = [call for call in self._waiting if call.kind == kind]
+                    self._waiting = [call for call in self._waiting if call not in alike]
+                    self._busy = True
+                    return alike
+                patient = self._changed.wait(_PATIENCE) or self._busy
+        return []
 
-    def _make(
-        self, calls: list[_Call], function: Callable[..., Tensor], constants: dict[str, Any]
-    ) -> None:
+    def _make(self, calls: list[_Call]) -> None:
         try:
             together = zip(*(call.tensors for call in calls), strict=True)
             tensors = [torch.cat(each) for each in together] if calls[1:] else calls[0].tensors
-            result = self._within_memory(function, tensors, constants)
+            result = self._within_memory(calls[0].function, tensors, calls[0].constants)
         except Exception as error:
             if len(calls) == 1:
                 calls[0].result.set_exception(error)
@@ -64,7 +102,7 @@ class MergingModel(Model):
                 call.result.set_result(part)
             return
         for call in calls:  # so that only the video at fault fails
-            self._make([call], function, constants)
+            self._make([call])
 
     def _within_memory(
         self, function: Callable[..., Tensor], tensors: Sequence[Tensor], constants: dict[str, Any]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -17,15 +17,23 @@ from .maps import shrink
 from .network import MAPS
 from .recipe import Recipe
 from .shots import ShotDetector
+from .subject import presence
 from .view import LUMA_SCALE, RGB_SCALE, View
 
 if TYPE_CHECKING:
     from ..model import Model
 
-# Analysed frames worked on at once: a CPU wants them to fit its cache, a GPU wants many.
-_BATCH = {"cpu": 12}
-_ACCELERATOR_BATCH = 256
-_CHUNK = 2.0  # seconds; shorter chunks spend their time on launching operations
+
+class Pace(NamedTuple):
+    """How much is worked on at once. A chunk takes much the same operations, however long."""
+
+    seconds: float  # of a chunk
+    batch: int  # analysed frames
+
+
+# A CPU wants its work to fit the cache, and a GPU wants few launches.
+CPU_PACE, ACCELERATOR_PACE = Pace(2.0, 12), Pace(10.0, 256)
+_FASTEST = 60  # frames a second, past which a chunk gets no more frames
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Evidence:
     faces: Tensor  # (K, F, 5) centre and size as shares of the picture, and confidence
     text: Tensor  # (K, h, w) probability of lettering
     boost: Tensor  # (K, h, w) logits from the user's own cues
+    presence: Tensor  # (K,) up to 1 where anything is in sight
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
@@ -57,7 +66,7 @@ def intake_for(model: "Model", width: float, height: float, rate: float) -> Inta
         rgb_size=(w * RGB_SCALE, h * RGB_SCALE),
         sample_rate=model.recipe.rate or rate,
         sound_rate=model.recipe.sound_rate,
-        chunk_frames=min(max(round(_CHUNK * rate), 1), 120),
+        chunk_frames=max(round(model.pace.seconds * min(rate, _FASTEST)), 1),
     )
 
 
@@ -128,8 +137,7 @@ class Analyser:
 
         ready = len(times) - (0 if last else self._ahead)
         sampled = [index for index in range(self._done, ready) if self._is_sampled[index]]
-        batch = _BATCH.get(self._model.device.type, _ACCELERATOR_BATCH)
-        pieces = []
+        batch, pieces = self._model.pace.batch, []
         while self._done < ready:
             now, sampled = sampled[:batch], sampled[batch:]
             pieces.append(self._analyse(times, now, stop=sampled[0] if sampled else ready))
@@ -152,7 +160,11 @@ class Analyser:
             boost = sum((cue.logits(rgb, times[at], view.grid) for cue in self._custom), boost)
         if sampled and self._finds_faces:
             faces, text = view.faces, view.still[:, MAPS.index("text")].sigmoid()
-        return Evidence(times[frames], shots[frames], at - frames.start, maps, faces, text, boost)
+        in_sight = text.new_ones(len(at))
+        if sampled and "subject" in self._model.recipe.cues:
+            in_sight = presence(view).masked_fill(boost.amax((1, 2)) > 0, 1)
+        found = maps, faces, text, boost, in_sight
+        return Evidence(times[frames], shots[frames], at - frames.start, *found)
 
     def _forget(self, count: int) -> None:
         del self._times[:count], self._is_sampled[:count], self._shots[:count]

@@ -12,6 +12,7 @@ _LASTS = 0.5  # of the change, that must separate every frame before from every 
 _UNRELATED = 0.85  # a change that no jerk of the camera or the subject explains
 _UNEXPLAINED = 0.42  # what block matching must leave of a smaller change
 _BLOCK, _SEARCH = 6, 3  # pixels of a thumbnail
+_AT_ONCE = 600  # frames, each of which is compared with all the others
 
 
 class ShotDetector:
@@ -36,8 +37,8 @@ class ShotDetector:
         ready = len(pictures) - 2 * self.delay
         self._recent = pictures[max(ready, 0) :]
         verdicts = []
-        for begin in range(0, ready, 128):
-            block = pictures[begin : begin + 128 + 2 * self.delay]
+        for begin in range(0, ready, _AT_ONCE):
+            block = pictures[begin : begin + _AT_ONCE + 2 * self.delay]
             verdicts += _cuts(block.unflatten(1, thumbnails.shape[1:]), self.delay)
         return verdicts
 
@@ -71,6 +72,10 @@ def _cuts(pictures: Tensor, reach: int) -> list[bool]:
     lasting = across.diagonal().amin((0, 1))
     is_cut = (change > _LEAST_CHANGE) & (change > _STANDS_OUT * usual) & (lasting > _LASTS * change)
     verdicts: list[bool] = is_cut.tolist()
+    if not any(verdicts):
+        return verdicts
+    # Two framings of one set share much, but then nothing else moves nearly as suddenly.
+    stark = (change > 8 * usual) | (change > _UNRELATED)
     for at in (at for at, suspect in enumerate(verdicts) if suspect):
         before, after = pictures[at : at + reach], pictures[at + reach : at + 2 * reach]
         pairs = torch.stack(
@@ -80,11 +85,9 @@ def _cuts(pictures: Tensor, reach: int) -> list[bool]:
             ],
             1,
         )
-        typical, overall = torch.vmap(_unexplained)(pairs).amin(0)
-        # Two framings of one set share much, but then nothing else moves nearly as suddenly.
-        stark = (change[at] > 8 * usual[at]) | (change[at] > _UNRELATED)
-        verdicts[at] = bool((typical > _UNEXPLAINED) | (stark & (overall > _UNEXPLAINED)))
-    return verdicts
+        typical, overall = torch.vmap(_unexplained)(pairs).amin(0) > _UNEXPLAINED
+        is_cut[at] = typical | (stark[at] & overall)
+    return is_cut.tolist()
 
 
 def _unexplained(pair: Tensor) -> Tensor:

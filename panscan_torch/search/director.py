@@ -63,7 +63,8 @@ class Director:
             self._scorer = WindowScorer(self._windows, self._style, (h, w), relevance.device)
         # A cut reads as a change of speaker; with fewer than two people it reads as a fault.
         two_people = (evidence.faces[..., 4] > 0.5).sum(1) >= 2
-        scored = Scored(*self._scorer(relevance, evidence.faces), two_people)
+        scores, kept = self._scorer(relevance, evidence.faces)
+        scored = Scored(scores, kept.cpu(), two_people.cpu())
         times, sampled = evidence.times.tolist(), evidence.sampled.tolist()
         breaks = (bisect.bisect_right(self._constraints.breaks, time) for time in times)
         pieces, start = [], 0

@@ -23,7 +23,7 @@ class Framed(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """K analysed frames."""
+    """K analysed frames. Only the scores are on the device."""
 
     scores: Tensor  # (K, S, Y, X) per second
     kept: Tensor  # (K, S, Y, X)
@@ -66,8 +66,9 @@ class Take:
                 rows += [rows[-1] + 1 if rows else 0] * repeats
                 step_times += [time - back / rate for back in reversed(range(repeats))]
             self._frames.append((time, self._offset))
-        chosen = torch.tensor(rows, dtype=torch.int64, device=scored.scores.device)
-        self._step(scored.pick(chosen), step_times)
+        if len(rows) > len(ticks):
+            scored = scored.pick(torch.tensor(rows))
+        self._step(scored, step_times)
         return self._release(last=False)
 
     def stand_in(self, time: float, scored: Scored) -> None:
@@ -80,7 +81,7 @@ class Take:
         return self._release(last=True)
 
     def _step(self, scored: Scored, times: list[float]) -> None:
-        self._kept += scored.kept.cpu().unbind()
+        self._kept += scored.kept.unbind()
         steps = list(map(Step, times, scored.may_cut.tolist()))
         self._record(self._search.push(scored.scores / self._timing.rate, steps))
 

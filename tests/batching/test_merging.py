@@ -6,6 +6,7 @@ from fractions import Fraction
 import pytest
 import torch
 
+from panscan_torch.batching import merging
 from panscan_torch.batching.merging import MergingModel
 from panscan_torch.croppath import Box, Source
 from panscan_torch.cues.analysis import analyse
@@ -52,6 +53,53 @@ def test_only_like_calls_are_merged_and_each_gets_its_own_rows(model):
     futures = all_at_once(model, [(scale, x, {"by": by}) for x, by in inputs])
     assert sorted(shapes) == [(1, 4), (3, 3), (7, 3)]
     assert all(torch.equal(f.result(), x * by) for f, (x, by) in zip(futures, inputs, strict=True))
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    monkeypatch.setattr(merging, "_PATIENCE", 60)
+
+
+def test_videos_at_work_fall_into_step_and_one_that_leaves_holds_nobody_up(model, patient):
+    rows, together = [], threading.Barrier(4)
+
+    def step(x, name):
+        rows.append((name, len(x)))
+        return x
+
+    def video(names):
+        with model.working():
+            together.wait()
+            for name in names:
+                model.run(step, torch.zeros(1), name=name)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(video, ["abc", "abc", "ab", ""]))
+    assert rows == [("a", 3), ("b", 3), ("c", 2)]
+
+
+def test_a_video_that_hangs_holds_nobody_up(model):
+    with model.working(), ThreadPoolExecutor(1) as pool:
+
+        def other():
+            with model.working():
+                return model.run(torch.neg, torch.ones(1))
+
+        assert pool.submit(other).result().tolist() == [-1]
+
+
+def test_the_network_sees_the_frames_of_all_videos_at_once(patient):
+    model, rows, together = MergingModel.load(PlanSettings(device="cpu")), [], threading.Barrier(3)
+    model.network.still.register_forward_hook(lambda _, given, __: rows.append(len(given[0])))
+
+    def video(_):
+        with model.working():
+            together.wait()
+            model.importance(torch.zeros(1, 90, 160, 3, dtype=torch.uint8))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(video, range(3)))
+    assert rows == [3]
 
 
 def test_one_videos_error_spares_the_others(model):
