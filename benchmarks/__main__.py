@@ -32,7 +32,9 @@ class Settings:
     )
     repeats: int = option(3, parse.integer(1), "Runs of startup and infer; the median counts.")
     long_repeats: int = option(1, parse.integer(1), "Runs of every other case.")
-    seconds: float = option(20, parse.number(2), "Length of the clips of other kinds.")
+    seconds: float = option(
+        55, parse.number(2), "Length of the clips of other kinds; fairest is that of the clip."
+    )
     files: int = option(100, parse.integer(2), "Clips in the batch; ten times that in many.")
     minutes: float = option(60, parse.number(0.1), "The longer shot of length; long takes a sixth.")
     peer: str | None = option(

@@ -194,7 +194,7 @@ def _against_crop(bench: Bench, kind: str, clip: Path) -> str:
     repeats = bench.settings.long_repeats
     commands = bench.infer(clip, *_KEYS.get(kind, ())), bench.infer(bench.clips.one_frame())
     crop, ours, start_up = medians(repeats, baseline, *commands)
-    limit, notes = crop.wall, f"static crop {crop.wall:.1f} s"
+    limit, notes = crop.wall, f"static crop {crop.wall:.1f} s ({crop.cpu:.1f} CPU)"
     if "decoded twice" in ours.output:
         limit += medians(repeats, bench.decode(clip))[0].wall
         notes += f", {limit:.1f} s with the second decode"
