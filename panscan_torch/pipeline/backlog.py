@@ -10,6 +10,8 @@ from ..errors import InputError
 from ..media.video import Frame
 from .threads import POLL, Crew
 
+_DECODER = 40  # frames' worth of memory that a decoder may take
+
 
 class Room(NamedTuple):
     limit: float  # bytes of frames, past which the rest are decoded again
@@ -20,7 +22,8 @@ class Room(NamedTuple):
 def share_memory(limit: float, frame: Frame, waiting: float, chunk: int) -> Room:
     """`waiting` frames wait for their boxes, and a `chunk` is what the analysis would like."""
     if math.inf in (limit, waiting):
-        return Room(max(limit, 0), limit, chunk)
+        limit = max(limit - _DECODER * frame.image.nbytes, 0)  # a long shot needs a second one
+        return Room(limit, limit, chunk)
     spare = limit / frame.image.nbytes - waiting
     if spare < 1:
         return Room(0, 0, chunk)  # frames that are sure not to fit are not worth holding at all
