@@ -26,7 +26,7 @@ def halves(device: str, video: str, output: str) -> dict[str, float]:
 
 
 def search(device: str) -> dict[str, Any]:
-    """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 51 columns, in three modes."""
+    """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 51 columns, in four modes."""
     import torch
 
     from panscan_torch.search.recursion import Moves, best_path
@@ -36,7 +36,7 @@ def search(device: str) -> dict[str, Any]:
     random = torch.Generator().manual_seed(0)
     scores = (torch.randint(2**18, (steps, *grid), generator=random) / 2**18).to(device)
     size, row, column = (tuple(n * n / 64 + n / 16 for n in range(most + 1)) for most in reach)
-    moves = Moves((size, row, column), start=1 / 8, moving=1 / 32)
+    moves = Moves((size, row, column), start=1 / 8, moving=1 / 32, turn=1 / 4)
     yes = torch.ones(1, steps, 2, 1, 1, 1, dtype=torch.bool, device=device)
     lengths, start = torch.tensor([[steps], [-1]], device=device)
 
@@ -52,16 +52,19 @@ def search(device: str) -> dict[str, Any]:
     stay = torch.where(torch.eye(len(cells), dtype=torch.bool), 0, torch.inf)
     along, price = cells[:, None, 2] - cells[:, 2], price + moves.moving
     onward, back = price.where(along >= 0, torch.inf), price.where(along <= 0, torch.inf)
+    turn, never = moves.start + moves.turn, stay + torch.inf
     blocks = [
-        [onward, onward + moves.start, onward + moves.start],
-        [back + moves.start, back, back + moves.start],
-        [stay, stay, stay],
+        [onward, onward + turn, onward + moves.start, onward + turn],
+        [back + turn, back, back + turn, back + moves.start],
+        [stay, never, stay, never],
+        [never, stay, never, stay],
     ]
     table = -torch.cat([torch.cat(row, 1) for row in blocks]).to(device)  # (to, from)
 
     def dense() -> list[int]:
         totals, pointers = table.new_zeros(len(table)), []
-        for gain in scores.flatten(1).repeat(1, 3):
+        totals[: 2 * len(cells)] = -torch.inf  # it starts from a hold
+        for gain in scores.flatten(1).repeat(1, 4):
             totals, origin = (table + totals).max(1)
             totals = totals + gain - totals.max()
             pointers.append(origin)

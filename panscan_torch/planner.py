@@ -17,6 +17,7 @@ from .search.director import Director
 from .settings import PlanSettings
 
 _IGNORED = -30.0  # logits
+_EMPTY = 0.01  # the weight of a frame that shows nothing
 
 
 class Planner:
@@ -78,8 +79,9 @@ class Planner:
             relevance = self._model.relevance(each.maps, each.boost)
             if self._on_relevance and len(relevance):
                 self._on_relevance(each.times[each.sampled], relevance)
+            weighed = relevance * _presence(relevance, each.sight)
             for own, director in zip(pieces, self._directors, strict=True):
-                own += director.push(each, relevance * each.presence[:, None, None])
+                own += director.push(each, weighed)
             self._last_shot, self._last_time = int(each.shots[-1]), float(each.times[-1])
         return [
             director.joined(own + director.flush() if last else own)
@@ -110,6 +112,13 @@ class Planner:
         hidden = hidden.view_as(evidence.boost)
         boost = evidence.boost + _IGNORED * hidden
         return replace(evidence, boost=boost, faces=faces, text=evidence.text * ~hidden)
+
+
+def _presence(relevance: Tensor, sight: Tensor) -> Tensor:
+    """(K, 1, 1) how far a frame counts. Relevance only compares places, so it has a peak even on
+    an empty road."""
+    peak = relevance.amax((1, 2), keepdim=True).clamp(min=1e-12)
+    return (2 * (relevance * sight).amax((1, 2), keepdim=True) / peak).clamp(_EMPTY, 1)
 
 
 def plan_evidence(

@@ -46,6 +46,7 @@ class Penalties:
     haste: float | None = _cost("Price of a second of panning at one window width a second.")
     start: float | None = _cost("Price of starting to move.")
     cut: float | None = _cost("Price of cutting across inside a shot.")
+    turn: float | None = _cost("Further price of going back soon after a pan.")
 
 
 @dataclass(frozen=True)

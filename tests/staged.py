@@ -45,9 +45,8 @@ def stage(subjects, seconds, size=(1280, 720), rate=25, cuts=(), text=None, time
     times = torch.tensor(clock, dtype=torch.float64)
     shots = torch.bucketize(times, torch.tensor(cuts, dtype=torch.float64), right=True)
     maps = torch.zeros(len(sampled), 3, h, w)
-    return source, Evidence(
-        times, shots, torch.tensor(sampled), maps, faces, lettering, relevance.log() / 1.3
-    )
+    found = maps, faces, lettering, relevance.log() / 1.3, (relevance > 0.1).float()
+    return source, Evidence(times, shots, torch.tensor(sampled), *found)
 
 
 def plan(scene, **settings):

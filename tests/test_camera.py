@@ -216,3 +216,33 @@ def test_attention_that_swings_quickly_does_not_swing_the_window():
         return [blob(0.35, weight=1 if left else 0.6), blob(0.65, weight=0.6 if left else 1)]
 
     assert len(plan(stage(subjects, 12), max_zoom=1).boxes[60:].unique(dim=0)) == 1
+
+
+@pytest.mark.parametrize("rival", [0.5, 0.3])
+def test_even_strong_swings_of_attention_do_not_send_the_window_to_and_fro(rival):
+    def subjects(time):
+        left = time % 2 < 1
+        return [blob(0.35, weight=1 if left else rival), blob(0.65, weight=rival if left else 1)]
+
+    def turns(**settings):
+        speed = centres(plan(stage(subjects, 12), max_zoom=1, **settings)).diff()
+        return speed[speed != 0].sign().diff().count_nonzero()
+
+    assert turns() <= 1 and turns(penalty={"turn": 0}) > 4
+
+
+@pytest.mark.parametrize("change", [1.2, 6.8])
+def test_a_change_of_speaker_too_near_a_cut_brings_no_whip_pan(change):
+    def subjects(time):
+        weights = (1, 0.3) if time < change else (0.3, 1)
+        return [blob(x, 0.35, 0.1, 0.22, w, True) for x, w in zip((0.3, 0.7), weights, strict=True)]
+
+    assert len(plan(stage(subjects, 8), max_zoom=1).boxes.unique(dim=0)) <= 2
+
+
+def test_the_window_waits_where_it_is_while_nothing_is_in_sight():
+    def path(weight):
+        return plan(stage(lambda time: [blob(0.2) if time < 3 else blob(0.8, weight=weight)], 9))
+
+    assert len(path(0.02).boxes.unique(dim=0)) == 1
+    assert centres(path(1))[-1] > 0.7

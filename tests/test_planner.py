@@ -188,3 +188,27 @@ def test_auto_layout_stacks_a_split_screen_and_finds_real_cuts(footage):
     assert (path.layouts == 1).all()
     path = panscan_torch.plan(footage / "clips/cinema/bikes_cuts.mp4", scorer="untrained")
     assert (path.shots.diff().nonzero()[:, 0] + 1).tolist() == [30, 76, 137, 187, 242]
+
+
+def speed_of(luma):
+    each = torch.arange(len(luma))
+    model = Model(LogLinear(Recipe(("flow",))))
+    return View(model, 15, luma[:1], each[:1], luma.byte(), each / 15, each * 0, None).speed.mean()
+
+
+def test_a_change_of_exposure_is_not_motion():
+    world = 40 + 160 * texture(0, 288, 512, 16)[..., 0]
+    assert speed_of(torch.stack([world, world * 1.1])) < 0.3
+    world_moved = torch.cat([world[:, :128].roll(4, 0), world[:, 128:]], 1)
+    assert speed_of(torch.stack([world, world_moved * 1.1])) > 1
+
+
+def test_the_middle_pulls_hardest_where_no_subject_stands_out():
+    def pull(frames):
+        model = Model(LogLinear(Recipe(("centre",))))
+        maps = analyse(model, frames, torch.arange(len(frames)).double() / 15).maps[-1, 0]
+        assert maps[:, 32].max() < 0.01
+        return maps[:, 0].mean()
+
+    plain = (70 + 60 * texture(0, 180, 320, 12)).byte().expand(30, -1, -1, -1)
+    assert pull(plain) > 2 * pull(crossing(2)[0])

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from panscan_torch.search.recursion import (
     BACK,
     FORBIDDEN,
-    HOLD,
+    HELD_BACK,
+    HELD_ONWARD,
     MODES,
     ONWARD,
     Cut,
@@ -24,18 +25,23 @@ from panscan_torch.search.timing import Timing
 eighths = st.integers(0, 8).map(lambda n: n / 8)  # exact in binary, so totals compare exactly
 
 
+HOLDS = HELD_ONWARD, HELD_BACK
+WAY = {ONWARD: 1, BACK: -1, HELD_ONWARD: 1, HELD_BACK: -1}
+
+
 def step_price(before, after, moves):
     """The price of one ordinary step between two (mode, size, row, column) states."""
     distances = [abs(a - b) for a, b in zip(before[1:], after[1:], strict=True)]
-    if after[0] == HOLD:
-        return math.inf if any(distances) else 0
+    turns = WAY[before[0]] != WAY[after[0]]
+    if after[0] in HOLDS:
+        return math.inf if any(distances) or turns else 0
     if any(d >= len(prices) for d, prices in zip(distances, moves.prices, strict=True)):
         return math.inf
     along = after[moves.axis + 1] - before[moves.axis + 1]
-    if along * {ONWARD: 1, BACK: -1}[after[0]] < 0:
+    if along * WAY[after[0]] < 0:
         return math.inf
     travel = sum(prices[d] for d, prices in zip(distances, moves.prices, strict=True))
-    return travel + moves.moving + moves.start * (before[0] != after[0])
+    return travel + moves.moving + moves.start * (before[0] != after[0]) + moves.turn * turns
 
 
 def every_path(states, before, step, length, may_cut, moves):
@@ -47,9 +53,10 @@ def every_path(states, before, step, length, may_cut, moves):
     for state in states:
         options = [(step_price(before, state, moves), [(state, 0)])]
         if cut and may_cut[step] and step + cut.stay <= length:
-            far = abs(state[moves.axis + 1] - before[moves.axis + 1]) >= cut.gap
-            if far and state[0] == before[0] == HOLD:
-                options.append((cut.price, [(state, 1)] + [(state, 0)] * (cut.stay - 1)))
+            along = state[moves.axis + 1] - before[moves.axis + 1]
+            if abs(along) >= cut.gap and state[0] in HOLDS and before[0] in HOLDS:
+                price = cut.price + moves.turn * (along * WAY[before[0]] < 0)
+                options.append((price, [(state, 1)] + [(state, 0)] * (cut.stay - 1)))
         for price, part in options:
             if price < math.inf:
                 for rest, path in every_path(
@@ -76,7 +83,8 @@ def problems(draw):
     scores = torch.randint(-24, 24, (2, steps, *grid), generator=dice) / 8
     allowed = torch.rand(2, steps, 2, *grid, generator=dice) > draw(st.sampled_from([0, 0.3]))
     lengths = torch.tensor([steps, draw(st.integers(1, steps))])
-    start = torch.tensor([-1, draw(st.integers(0, 3 * math.prod(grid) - 1))])
+    state = st.integers(0, len(MODES) * math.prod(grid) - 1)
+    start = torch.tensor([[-1, -1], [draw(state), draw(state)]])
     return scores, allowed, lengths, start, torch.rand(2, steps, generator=dice) > 0.2, moves
 
 
@@ -85,15 +93,15 @@ def test_the_path_is_one_of_the_best_of_all_paths(problem):
     scores, allowed, lengths, start, may_cut, moves = problem
     found = best_path(*problem).tolist()
     states = list(itertools.product(MODES, *map(range, scores.shape[2:])))
-    gains = (scores[:, :, None] - FORBIDDEN * ~allowed[:, :, [0, 0, 1]]).flatten(2).tolist()
+    gains = (scores[:, :, None] - FORBIDDEN * ~allowed[:, :, [0, 0, 1, 1]]).flatten(2).tolist()
     for row, length in enumerate(lengths.tolist()):
-        firsts = states if start[row] < 0 else [states[start[row]]]
+        holds = [state for state in states if state[0] in HOLDS]
+        firsts = holds if start[row, 0] < 0 else [states[each] for each in start[row]]
         totals = {}
         for first in firsts:
             for price, path in every_path(states, first, 0, length, may_cut[row].tolist(), moves):
                 flat = tuple((states.index(state), cut) for state, cut in path)
                 total = sum(gains[row][t][state] for t, (state, _) in enumerate(flat)) - price
-                total -= moves.opening * int(start[row] < 0 and first[0] != HOLD)
                 totals[flat] = max(total, totals.get(flat, -math.inf))
         assert totals[tuple(map(tuple, found[row][:length]))] == max(totals.values())
 
@@ -103,7 +111,7 @@ def random_problem(batch=3, steps=90, device="cpu"):
     scores = torch.rand(batch, steps, 2, 1, 20, generator=dice)
     allowed = torch.ones(batch, steps, 2, 1, 1, 1, dtype=torch.bool)
     lengths = torch.tensor([steps, steps // 2, 1])[:batch]
-    tensors = scores, allowed, lengths, torch.full((batch,), -1), allowed[:, :, 0, 0, 0, 0]
+    tensors = scores, allowed, lengths, torch.full((batch, 1), -1), allowed[:, :, 0, 0, 0, 0]
     moves = Moves(((0, 0.2), (0,), (0, 0.1, 0.3)), 0.2, 0.01, Cut(0.1, 4, 6))
     return [each.to(device) for each in tensors], moves
 

@@ -1,2 +1,2 @@
 # The scorer is checkpoints/sport.safetensors.
-camera: action
+camera: calm

@@ -17,7 +17,7 @@ from .maps import shrink
 from .network import MAPS
 from .recipe import Recipe
 from .shots import ShotDetector
-from .subject import presence
+from .subject import sight
 from .view import LUMA_SCALE, RGB_SCALE, View
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Evidence:
     faces: Tensor  # (K, F, 5) centre and size as shares of the picture, and confidence
     text: Tensor  # (K, h, w) probability of lettering
     boost: Tensor  # (K, h, w) logits from the user's own cues
-    presence: Tensor  # (K,) up to 1 where anything is in sight
+    sight: Tensor  # (K, h, w) up to 1 where there is anything to be seen
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
@@ -160,9 +160,9 @@ class Analyser:
             boost = sum((cue.logits(rgb, times[at], view.grid) for cue in self._custom), boost)
         if sampled and self._finds_faces:
             faces, text = view.faces, view.still[:, MAPS.index("text")].sigmoid()
-        in_sight = text.new_ones(len(at))
+        in_sight = torch.ones_like(text)
         if sampled and "subject" in self._model.recipe.cues:
-            in_sight = presence(view).masked_fill(boost.amax((1, 2)) > 0, 1)
+            in_sight = sight(view).maximum(boost.clamp(0, 1))
         found = maps, faces, text, boost, in_sight
         return Evidence(times[frames], shots[frames], at - frames.start, *found)
 

@@ -8,11 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import saliency, speech, subject
-from .maps import contrast
+from .maps import contrast, off_centre
 from .view import LUMA_SCALE, RGB_SCALE, View, flow_gap
 
 _STILL = 0.4  # cells a second; slower flow is mostly noise
-_OFF_CENTRE = 0.35  # a subject at the edge is unlikely, but not ever less likely
 _BRISK = 25.0  # cells a second that the published flow cue counts as 1
 
 
@@ -56,11 +55,7 @@ def _appearance(view: View) -> Tensor:
 
 
 def _position(view: View) -> Tensor:
-    """x² and y², levelling off towards the edges, and y; x and y run from -1 to 1."""
-    y, x = ((2 * torch.arange(n, device=view.rgb.device) + 1) / n - 1 for n in view.grid)
-    across, down = (_OFF_CENTRE * (1 - torch.exp(-(each**2) / _OFF_CENTRE)) for each in (x, y))
-    maps = torch.stack(torch.broadcast_tensors(across, down[:, None], y[:, None]))
-    return maps.expand(len(view.at), -1, -1, -1)
+    return off_centre(view.grid, view.rgb.device).expand(len(view.at), -1, -1, -1)
 
 
 def _remembering(seconds: float) -> Callable[[float], tuple[int, int]]:
@@ -73,7 +68,8 @@ CUES = {
     "flow": Cue(_flow, _flow_context),
     "appearance": Cue(_appearance),
     "position": Cue(_position),
-    "subject": Cue(subject.subject, _remembering(subject.MEMORY)),
+    "subject": Cue(lambda view: view.subject, _remembering(subject.MEMORY)),
+    "centre": Cue(subject.centre, _remembering(2 * subject.MEMORY)),
     "speech": Cue(speech.speech, _remembering(speech.MEMORY)),
 }
 

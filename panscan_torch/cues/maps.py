@@ -1,9 +1,13 @@
 """Operations on (K, C, h, w) maps that several cues share."""
 
+from functools import lru_cache
+
 import torch
 import torch.nn.functional as F
-from kornia.filters import gaussian_blur2d
 from torch import Tensor
+
+_BLUR = 2.0  # cells
+_OFF_CENTRE = 0.35  # a subject at the edge is unlikely, but not ever less likely
 
 
 def contrast(maps: Tensor, floor: float) -> Tensor:
@@ -13,7 +17,24 @@ def contrast(maps: Tensor, floor: float) -> Tensor:
 
 
 def blurred(maps: Tensor) -> Tensor:
-    return gaussian_blur2d(maps, (9, 9), (2.0, 2.0))
+    down, across = (_bells(cells, maps.device) for cells in maps.shape[2:])
+    return down @ maps @ across.T
+
+
+@lru_cache(16)
+def _bells(cells: int, device: torch.device) -> Tensor:
+    """(cells, cells) Gaussian weights of each cell's neighbours along an axis."""
+    at = torch.arange(cells, device=device)
+    away = (at - at[:, None]) / _BLUR
+    # Cut off, since weights too small for a normal float are slow to multiply.
+    return F.normalize(torch.exp(-0.5 * away**2) * (away.abs() <= 3), p=1)
+
+
+def off_centre(grid: tuple[int, int], device: torch.device) -> Tensor:
+    """(3, h, w): x² and y², levelling off towards the edges, and y; x and y run from -1 to 1."""
+    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in grid)
+    across, down = (_OFF_CENTRE * (1 - torch.exp(-(each**2) / _OFF_CENTRE)) for each in (x, y))
+    return torch.stack(torch.broadcast_tensors(across, down[:, None], y[:, None]))
 
 
 def shrink(luma: Tensor, factor: int) -> Tensor:

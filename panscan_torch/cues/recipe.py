@@ -11,6 +11,7 @@ CHANNELS = {
     "appearance": 3,
     "position": 3,
     "subject": 3,
+    "centre": 1,
     "speech": 2,
 }
 SOUND_RATE = 8000
@@ -18,7 +19,7 @@ SOUND_RATE = 8000
 
 @dataclass(frozen=True)
 class Recipe:
-    cues: tuple[str, ...] = ("position", "subject", "speech")
+    cues: tuple[str, ...] = ("position", "subject", "centre", "speech")
     # As in the paper: raw flow, no normalisation per frame, and Eq. 4's probability as relevance.
     published: bool = False
     rate: float | None = 5.0  # analysed frames a second; None is every frame
@@ -48,7 +49,7 @@ class Recipe:
 
     @property
     def uses_network(self) -> bool:
-        return "subject" in self.cues or "speech" in self.cues
+        return not {"subject", "centre", "speech"}.isdisjoint(self.cues)
 
     def grid(self, width: float, height: float) -> tuple[int, int]:
         """(h, w) of the cue maps for a picture: nearly square cells, in multiples of four."""

@@ -24,12 +24,13 @@ def speech(view: View) -> Tensor:
     """
     faces, gap = view.faces, flow_gap(view.rate, published=False)
     frames = view.around(torch.tensor([-2 * gap, -gap, 0]))
-    patches = _face_patches(view.luma, frames.to(faces.device), faces)
+    patches = _face_patches(view.luma, frames.to(faces.device, non_blocking=True), faces)
     now = torch.cat([faces, view.model.run(_mouth_movement, patches)[..., None]], 2)
     earlier, counts = view.recall("mouths", now, MEMORY)
     audible = counts.new_zeros(len(faces), 1)
     if view.loudness is not None:
-        heard, _ = view.recall("loudness", view.loudness[frames].mean(1).to(faces.device), MEMORY)
+        loudness = view.loudness[frames].mean(1).to(faces.device, non_blocking=True)
+        heard, _ = view.recall("loudness", loudness, MEMORY)
         peak = (heard * counts).amax(1, keepdim=True)
         counts = counts * (_UNVOICED + heard / (heard + 0.3 * peak + _SILENCE))
         audible = peak / (peak + _SILENCE)

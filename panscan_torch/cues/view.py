@@ -1,21 +1,25 @@
 """What a cue sees: some analysed frames, among the frames around them."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .faces import find_faces
-from .flow import HornSchunck, camera_motion
+from .flow import HornSchunck, camera_motion, linearise
 from .maps import shrink
 from .network import MAPS
+from .subject import subject
 
 if TYPE_CHECKING:
     from ..model import Model
 
+T = TypeVar("T")
 LUMA_SCALE, RGB_SCALE = 8, 6  # pixels to a cell of the cue maps
 _FLOW_SPAN = 1 / 12  # seconds; long enough to bridge the repeated frames of cartoons
 # By `Recipe.published`. Without the camera's motion, a smaller pyramid will do.
@@ -25,6 +29,13 @@ _FLOW = {True: HornSchunck(), False: HornSchunck(levels=3)}
 def flow_gap(rate: float, published: bool) -> int:
     """How many frames apart the two frames of the flow are."""
     return 1 if published else max(1, round(rate * _FLOW_SPAN))
+
+
+def _once(method: Callable[[Any], T]) -> "cached_property[T]":
+    """On Python 3.11 all views would share a lock, and no two videos' calls could be merged."""
+    cached = cached_property(method)
+    vars(cached)["lock"] = nullcontext()
+    return cached
 
 
 @dataclass(frozen=True)
@@ -55,8 +66,13 @@ class View:
     def grey(self, indices: Tensor, factor: int) -> Tensor:
         """The frames at `indices`, shrunk, in [0, 1]: (*indices.shape, h, w)."""
         needed, place = indices.unique(return_inverse=True)
-        frames = shrink(self.luma.index_select(0, needed.to(self.luma.device)), factor) / 255
-        return frames[place.to(frames.device)]
+        frames = (
+            shrink(
+                self.luma.index_select(0, needed.to(self.luma.device, non_blocking=True)), factor
+            )
+            / 255
+        )
+        return frames[place.to(frames.device, non_blocking=True)]
 
     def recall(self, name: str, values: Tensor, seconds: float) -> tuple[Tensor, Tensor]:
         """(K, T, ...) `values` of the analysed frames up to each one, over about `seconds`.
@@ -69,35 +85,60 @@ class View:
         values, shots = torch.cat([old_values, values]), torch.cat([old_shots, self.shots[self.at]])
         self.memory[name] = values[len(self.at) :], shots[len(self.at) :]
         counts = shots.unfold(0, back + 1, 1) == shots[back:, None]
-        return values.unfold(0, back + 1, 1).movedim(-1, 1), counts.to(values)
+        return values.unfold(0, back + 1, 1).movedim(-1, 1), counts.to(values, non_blocking=True)
 
-    @cached_property
+    def lately(self, name: str, values: Tensor, seconds: float) -> Tensor:
+        """(K, ...) the mean of what `recall` gives."""
+        earlier, counts = self.recall(name, values, seconds)
+        return torch.einsum("kt,kt...->k...", F.normalize(counts, p=1), earlier)
+
+    @property
     def speed(self) -> Tensor:
         """(K, 1, h, w) magnitude of the flow, in cells a second."""
+        return self._motion[0]
+
+    @property
+    def change(self) -> Tensor:
+        """(K, 1, h, w) change of brightness, which also shows what is too quick for the flow."""
+        return self._motion[1]
+
+    @_once
+    def subject(self) -> Tensor:
+        return subject(self)
+
+    @_once
+    def _motion(self) -> tuple[Tensor, Tensor]:
         published = self.model.recipe.published
         gap = flow_gap(self.rate, published)
         before, after = self.around(torch.tensor([-gap, gap])).unbind(1)
         other = torch.where(self.at - before >= after - self.at, before, after)
         pairs = self.grey(torch.stack([self.at, other], 1), LUMA_SCALE // 2)
         seconds = (self.times[other] - self.times[self.at]).abs().clamp(min=1e-3)
-        distance = self.model.run(_flow_magnitude, pairs, published=published)
-        return distance / seconds.to(distance).view(-1, 1, 1, 1)
+        distance, change = self.model.run(_movement, pairs, published=published).chunk(2, 1)
+        return distance / seconds.to(distance, non_blocking=True).view(-1, 1, 1, 1), change
 
-    @cached_property
+    @_once
     def still(self) -> Tensor:
         """(K, 5, h, w) logits of the still network's `MAPS`."""
         return F.interpolate(self._seen[:, : len(MAPS)], self.grid, mode="bilinear")
 
-    @cached_property
+    @_once
     def faces(self) -> Tensor:
         return find_faces(self._seen)
 
-    @cached_property
+    @_once
     def _seen(self) -> Tensor:
         return self.model.run(self.model.network.still, self.rgb).contiguous()
 
 
-def _flow_magnitude(pairs: Tensor, published: bool) -> Tensor:
+def _movement(pairs: Tensor, published: bool) -> Tensor:
+    """(K, 2, h, w): the length of the flow in cells, and the change of brightness."""
     first, second = pairs.chunk(2, 1)
-    flow = _FLOW[published](first, second, None if published else camera_motion(first, second))
-    return F.avg_pool2d(torch.hypot(*flow.chunk(2, 1)), 2) / 2
+    camera = first.new_zeros(len(first), 2, 3)
+    if not published:
+        # A fade or a change of exposure would otherwise set every edge in motion.
+        exposure = ((first + 1e-3) / (second + 1e-3))[..., ::4, ::4].flatten(1).median(1).values
+        second = second * exposure.view(-1, 1, 1, 1)
+        pairs, camera = torch.cat([first, second], 1), camera_motion(first, second)
+    length = torch.hypot(*_FLOW[published](first, second, camera).chunk(2, 1)) / 2
+    return F.avg_pool2d(torch.cat([length, linearise(pairs, camera, None)[1].abs()], 1), 2)

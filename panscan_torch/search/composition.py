@@ -17,9 +17,12 @@ _FOCUS = (_EYE_LINE, 0.5)
 _NESTED = {0.92: 0.3, 0.82: 0.3, 0.7: 0.2, 0.52: 0.08, 0.34: 0.07, 0.14: 0.05}
 _LONE = 0.3  # windows either side of its centre that hold a lone subject
 _GATHERED, _SCATTERED = 0.12, 0.32  # shares of the picture that the relevance is spread over
-_UNRIVALLED = 3.0  # further weight of a frame whose relevance fits one window
+_UNRIVALLED = 2.5  # further weight of a frame whose relevance fits one window
+_RIVALLED = 0.7  # weight of a frame with faces that no window holds together
+_FLAT = 0.85  # how far the ideal place is a plateau, on which a small move gains nothing
 # Reach left, right, up and down from a face's centre, in sizes of the face.
 _FACE, _HEAD = (0.42, 0.42, 0.42, 0.42), (0.62, 0.62, 0.9, 0.6)
+_USUALLY_HIDDEN = 0.684  # of 16:9 at 9:16, which the prices are set for
 _SMALLEST_FACE = 0.07  # of the picture; relevance is no sharper than this
 _SPOILED = 0.35  # share of a face whose loss spoils the rest
 
@@ -30,29 +33,39 @@ class Composition:
     def __init__(
         self, windows: Windows, style: Style, grid: tuple[int, int], device: torch.device
     ) -> None:
-        self._style, self._grid = style, grid
+        self._windows, self._style, self._grid = windows, style, grid
+        # A wide window can lose little, so what it loses counts for more.
+        self._stakes = _USUALLY_HIDDEN / max(windows.hidden, _USUALLY_HIDDEN / 4)
+        self._penalties = windows.standing_penalties(style).to(device)
         axes = windows.rows, windows.columns
         self._edges = [[edge.float().to(device) for edge in axis.shares] for axis in axes]
         self._middles = [
             each.float().to(device) for each in map(_middle_weights, axes, grid, _FOCUS)
         ]
 
-    def __call__(self, relevance: Tensor, integral: Tensor, kept: Tensor, faces: Tensor) -> Tensor:
+    def __call__(
+        self, relevance: Tensor, integral: Tensor, kept: Tensor, faces: Tensor, peak: Tensor
+    ) -> Tensor:
+        """`peak` (T,) is the height of the relevance, which is low where nothing is in sight."""
         style = self._style
         # Squaring leaves the main subject, which is what belongs in the middle.
         peaks = integral_image(relevance.square())
         peak_sum = peaks[:, -1:, -1:]
-        scores = kept.lerp(box_sums(peaks / peak_sum, *self._middles), style.centring)
+        scores = self._stakes * (kept - self._spoiled(faces, integral))
+        scores += style.centring * (box_sums(peaks / peak_sum, *self._middles) - kept)
         scores += style.portrait * self._placement(relevance, integral)
-        scores -= self._spoiled(faces, integral)
 
         # With no subject in sight there is nothing to move for.
         spread = 1 / peak_sum[..., None] / math.prod(self._grid)
-        weight = ((_SCATTERED - spread) / (_SCATTERED - _GATHERED)).clamp(0.04, 1)
+        gathered = ((_SCATTERED - spread) / (_SCATTERED - _GATHERED)).clamp(0.04, 1)
+        weight = gathered.minimum(peak.view(-1, 1, 1, 1))
         # Where one window can hold everything and everyone, what slips out is surely missed.
-        best = kept[:, :1].amax((2, 3), keepdim=True) * self._holds_everyone(faces)
-        weight = weight * (1 + _UNRIVALLED * best**4)
-        return weight * scores - style.slicing * self._sliced_heads(faces)
+        best = kept[:, :1].amax((2, 3), keepdim=True)
+        rivalled = self._windows.parts(faces, 1).view(-1, 1, 1, 1)
+        weight *= (1 + _UNRIVALLED * best**3).masked_fill(rivalled, _RIVALLED)
+        # A heavy frame buys quicker moves, but not more padding.
+        prices = weight.clamp(min=1) * self._penalties + style.slicing * self._sliced_heads(faces)
+        return weight * scores - prices
 
     def _spoiled(self, faces: Tensor, integral: Tensor) -> Tensor:
         """Relevance of faces that are shown in part, or two halves would beat a whole one."""
@@ -71,14 +84,6 @@ class Composition:
         badness = (4 * shown * (1 - shown)).sqrt()
         return _over_faces(faces[..., 4] * prominence(faces), badness).clamp(max=1.5)
 
-    def _holds_everyone(self, faces: Tensor) -> Tensor:
-        """(T, 1, 1, 1) whether no two faces are a window or more apart."""
-        height, width = (high[0, 0] - low[0, 0] for low, high in self._edges)
-        apart = (faces[:, :, None, :2] - faces[:, None, :, :2]).abs() > torch.stack([width, height])
-        sure = faces[..., 4] > 0.5
-        split = apart.any(3) & sure[:, :, None] & sure[:, None]
-        return ~split.flatten(1).any(1).view(-1, 1, 1, 1)
-
     def _placement(self, relevance: Tensor, integral: Tensor) -> Tensor:
         """Up to 1 where a lone subject has its ideal place. Scattered relevance has none."""
         peaks, places, spans = relevance.square(), [], []
@@ -89,7 +94,7 @@ class Composition:
             side = high[0, 0] - low[0, 0]  # of the smallest window, so that zooming gains nothing
             is_free = low.shape[1] > 1
             away = (centre[:, None, None] - low.lerp(high, focus)) / (focus * side)
-            places.append((1 - away.square() * is_free).clamp(min=0))
+            places.append((1 - away.square().lerp(away**4, _FLAT) * is_free).clamp(min=0))
             reach = _LONE * side if is_free else 1
             spans.append(span_weights((centre - reach) * cells, (centre + reach) * cells, cells))
         alone = torch.einsum("th,thw,tw->t", spans[0], integral, spans[1]) ** 4

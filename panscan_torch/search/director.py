@@ -21,7 +21,7 @@ from .scores import WindowScorer
 from .style import style_for
 from .take import Framed, Scored, Take
 from .timing import timing_for
-from .windows import Windows
+from .windows import CUT_GAP, Windows
 
 
 class Director:
@@ -61,8 +61,8 @@ class Director:
         if self._scorer is None:
             h, w = relevance.shape[1:]
             self._scorer = WindowScorer(self._windows, self._style, (h, w), relevance.device)
-        # A cut reads as a change of speaker; with fewer than two people it reads as a fault.
-        two_people = (evidence.faces[..., 4] > 0.5).sum(1) >= 2
+        # A cut reads as a change of speaker; without two people apart it reads as a fault.
+        two_people = self._windows.parts(evidence.faces, CUT_GAP)
         scores, kept = self._scorer(relevance, evidence.faces)
         scored = Scored(scores, kept.cpu(), two_people.cpu())
         times, sampled = evidence.times.tolist(), evidence.sampled.tolist()

@@ -1,8 +1,9 @@
 """The dynamic program of Eqs. 6 and 7, as batched max-plus operations.
 
-A state is a mode (panning onward, panning back or holding), a size, a row and a column. Totals are
-fixed-point integers whose low bits name the state that they came from. One vectorised maximum then
-gives both the best total and its back-pointer, and every device and batch finds the same path.
+A state is a mode, a size, a row and a column. The mode says whether the window pans or holds, and
+which way it pans or last panned. Totals are fixed-point integers whose low bits name the state that
+they came from. One vectorised maximum then gives both the best total and its back-pointer, and
+every device and batch finds the same path.
 """
 
 import math
@@ -11,7 +12,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-MODES = ONWARD, BACK, HOLD = 0, 1, 2
+MODES = ONWARD, BACK, HELD_ONWARD, HELD_BACK = 0, 1, 2, 3
+_MOVING, _HOLDING = slice(HELD_ONWARD), slice(HELD_ONWARD, None)
 RESOLUTION = 2.0**-18  # scores and prices are rounded to multiples of this
 FORBIDDEN = 2.0**13  # price of a step outside the mask; finite, so that some path always exists
 
@@ -40,7 +42,7 @@ class Moves:
     moving: float = 0.0  # each step outside a hold
     cut: Cut | None = None
     axis: int = 2  # the main one, which pans have a direction on: 1 for rows, 2 for columns
-    opening: float = 0.0  # being on the move already before the first step
+    turn: float = 0.0  # beyond `start`, for a pan or cut against the last pan
 
 
 def best_path(
@@ -51,7 +53,7 @@ def best_path(
     scores:  (B, T, S, Y, X) gain of each window at each step
     allowed: (B, T, 2, S, Y, X) bool, for moving and for holding; S, Y and X may be 1
     lengths: (B,) steps that count; the path holds still after them
-    start:   (B,) flat index into (3, S, Y, X) of the state before the first step, or -1 for any
+    start:   (B, N) flat indices into (4, S, Y, X) that the path may start from; -1 is any hold
     may_cut: (B, T) bool, steps that may open with a cut
 
     Returns (B, T, 2) int64: the flat index of each step's state, and whether it opens with a cut.
@@ -68,12 +70,16 @@ def _fixed(price: float) -> int:
     return round(price / RESOLUTION) << _POINTER_BITS
 
 
+def _uploaded(table: list[list[int]], like: Tensor) -> Tensor:
+    return torch.tensor(table).to(like.device, non_blocking=True)
+
+
 def _gains(scores: Tensor, allowed: Tensor, counts: Tensor, moves: Moves) -> Tensor:
-    """(T, 3, B, S, Y, X) fixed-point gains by mode."""
+    """(T, 4, B, S, Y, X) fixed-point gains by mode."""
     gains = (scores / RESOLUTION).round().long()[:, :, None] << _POINTER_BITS
     gains = (gains - ~allowed * _fixed(FORBIDDEN)) * counts
     moving, holding = gains.transpose(0, 1).unbind(2)
-    return torch.stack([moving - _fixed(moves.moving)] * 2 + [holding], 1)
+    return torch.stack([moving - _fixed(moves.moving)] * 2 + [holding] * 2, 1)
 
 
 class _Slide:
@@ -94,7 +100,7 @@ class _Slide:
             strides[0] += reach * strides[dim]
         self._shifted = padded.as_strided((len(offsets[0]), *like.shape), (strides[dim], *strides))
         table = [[_fixed(prices[abs(cells)]) for cells in each] for each in offsets]
-        self._prices = torch.tensor(table, device=like.device).T[:, :, None, None, None, None]
+        self._prices = _uploaded(table, like).T[:, :, None, None, None, None]
         self._candidates = like.new_empty(self._shifted.shape)
 
     def apply(self, out: Tensor) -> None:
@@ -105,7 +111,7 @@ class _Slide:
 def _accumulate(
     scores: Tensor, allowed: Tensor, counts: Tensor, start: Tensor, may_cut: Tensor, moves: Moves
 ) -> tuple[Tensor, Tensor]:
-    """Eqs. 6 and 7: the back-pointers (B, (T + 1) * states), and the last totals (B, 3, S, Y, X).
+    """Eqs. 6 and 7: the back-pointers (B, (T + 1) * states), and the last totals (B, 4, S, Y, X).
 
     A pointer is an index into the table itself. Its first row is the start, and points at itself.
     """
@@ -118,9 +124,10 @@ def _accumulate(
     index = torch.arange(states, device=scores.device).view(-1, 1, *grid)
     names = index + leap
 
-    first = start.view(batch, 1, 1, 1)
-    opening = (index < HOLD * math.prod(grid)) * -_fixed(moves.opening)
-    totals = torch.where(first < 0, opening, (index != first) * _IMPOSSIBLE) + names
+    firsts = start.view(batch, 1, 1, 1, -1)
+    holds = index >= HELD_ONWARD * math.prod(grid)
+    possible = torch.where(firsts[..., 0] < 0, holds, (index[..., None] == firsts).any(-1))
+    totals = ~possible * _IMPOSSIBLE + names
     history = totals.new_full((block, *totals.shape), _IMPOSSIBLE)
     history[-1] = totals
     arrivals = torch.empty_like(history)
@@ -129,14 +136,17 @@ def _accumulate(
 
     axes = [axis for axis in range(3) if grid[axis] > 1] or [2]
     slides = [
-        _Slide(totals[:HOLD], axis + 2, moves.prices[axis], axis == moves.axis) for axis in axes
+        _Slide(totals[_MOVING], axis + 2, moves.prices[axis], axis == moves.axis) for axis in axes
     ]
     outputs = [slide.input for slide in slides[1:]]
-    rows = [(each, each[:HOLD]) for each in history]
-    arrival_rows = [(each, each[:HOLD], each[HOLD]) for each in arrivals]
-    start_price = totals.new_full((), _fixed(moves.start))
+    rows, arrival_rows = (
+        [(each, each[_MOVING], each[_HOLDING]) for each in table] for table in (history, arrivals)
+    )
+    # From the better of moving and holding in each direction, to moving in each.
+    same, other = _fixed(moves.start), _fixed(moves.start + moves.turn)
+    setting_off = _uploaded([[same, other], [other, same]], totals).view(2, 2, 1, 1, 1, 1)
     value_bits = totals.new_full((), ~_POINTER_MASK)
-    earlier_gains = torch.zeros_like(history[:, HOLD])
+    earlier_gains = torch.zeros_like(history[:, HELD_ONWARD])
     if moves.cut:  # indexed by the step on which the cut's stay ends
         may_cut = torch.cat([may_cut.new_zeros(batch, block - 1), may_cut], 1)
 
@@ -145,15 +155,16 @@ def _accumulate(
         gains = _gains(scores[:, span], allowed[:, span], counts[:, span], moves)
         size = len(gains)
         if moves.cut:
-            stays = torch.cat([earlier_gains, gains[:-1, HOLD]]).unfold(0, block - 1, 1)[1:].sum(-1)
-            after_cut = _from_afar(history[:size, HOLD], moves.cut, moves.axis) + stays - leap
+            held_gains = gains[:, HELD_ONWARD]
+            stays = torch.cat([earlier_gains, held_gains[:-1]]).unfold(0, block - 1, 1)[1:].sum(-1)
+            after_cut = _from_afar(history[:size, _HOLDING], moves.cut, moves) + stays - leap
             after_cut.masked_fill_(~may_cut[:, span].T[:, :, None, None, None], _IMPOSSIBLE)
-            cuts, earlier_gains = after_cut.unbind(), gains[:, HOLD]
+            cuts, earlier_gains = after_cut.unbind(), held_gains
         for step, gain in enumerate(gains + names):
-            before, moved = rows[step - 1]
+            _, moved, held = rows[step - 1]
             arrival, to_move, to_hold = arrival_rows[step]
-            torch.amax(before, 0, out=to_hold)
-            torch.maximum(moved, to_hold - start_price, out=slides[0].input)
+            torch.maximum(moved, held, out=to_hold)
+            torch.maximum(moved, (to_hold - setting_off).amax(1), out=slides[0].input)
             for slide, out in zip(slides, [*outputs, to_move], strict=True):
                 slide.apply(out)
             if moves.cut:
@@ -165,16 +176,17 @@ def _accumulate(
     return pointers.flatten(1), history[(length - 1) % block].movedim(1, 0)
 
 
-def _from_afar(totals: Tensor, cut: Cut, axis: int) -> Tensor:
-    """For totals (T, B, S, Y, X), the best one at least `cut.gap` cells away, less the price."""
-    dim = axis + 2
-    line = totals.amax([each for each in (2, 3, 4) if each != dim], keepdim=True)
-    edge = torch.full_like(line.narrow(dim, 0, 1), _IMPOSSIBLE).repeat_interleave(cut.gap, dim)
+def _from_afar(held: Tensor, cut: Cut, moves: Moves) -> Tensor:
+    """The best of the holds (T, 2, B, S, Y, X) at least `cut.gap` cells away, less the price."""
+    dim = moves.axis + 2
+    lines = held.amax([each + 1 for each in (2, 3, 4) if each != dim], keepdim=True)
+    onward, back = lines.maximum(lines.flip(1) - _fixed(moves.turn)).unbind(1)
+    edge = torch.full_like(back.narrow(dim, 0, 1), _IMPOSSIBLE).repeat_interleave(cut.gap, dim)
 
     def best_before(values: Tensor) -> Tensor:
-        return torch.cat([edge, values.cummax(dim).values], dim).narrow(dim, 0, line.shape[dim])
+        return torch.cat([edge, values.cummax(dim).values], dim).narrow(dim, 0, back.shape[dim])
 
-    either_side = torch.maximum(best_before(line), best_before(line.flip(dim)).flip(dim))
+    either_side = torch.maximum(best_before(onward), best_before(back.flip(dim)).flip(dim))
     return either_side - _fixed(cut.price)
 
 

@@ -36,7 +36,5 @@ class WindowScorer:
         integral = integral_image(shares)
         kept = box_sums(integral, *self._spans)
         if self._composition:
-            scores = self._composition(shares, integral, kept, faces)
-        else:
-            scores = kept * total[..., None] / self._area
-        return scores - self._penalties, kept
+            return self._composition(shares, integral, kept, faces, relevance.amax((1, 2))), kept
+        return kept * total[..., None] / self._area - self._penalties, kept

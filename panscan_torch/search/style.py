@@ -13,19 +13,20 @@ from ..settings import PlanSettings
 
 @dataclass(frozen=True)
 class Style:
-    transition: float = 0.1  # Eq. 6's α, per window travelled
+    transition: float = 0.06  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
-    aspect: float = 0.61  # Eq. 10's γ
+    aspect: float = 0.354  # Eq. 10's γ
     zoom: float = 0.8  # Eq. 11's δ
-    haste: float = 0.04  # per second at one window a second; grows with the square of the speed
-    start: float = 0.28
-    moving: float = 0.004  # per second outside a hold
-    cut: float | None = 0.35  # None never cuts inside a shot
+    haste: float = 0.025  # per second at one window a second; grows with the square of the speed
+    start: float = 0.07
+    turn: float = 1.2  # beyond `start`, for panning back soon after a pan
+    moving: float = 0.006  # per second outside a hold
+    cut: float | None = 0.14  # None never cuts inside a shot
     slicing: float = 0.02  # per second with an edge through the middle of a face
-    centring: float = 0.03  # share of the score that goes to having the subject mid-window
-    portrait: float = 0.09  # per second with a lone subject in its ideal place
+    centring: float = 0.02  # share of the score that goes to having the subject mid-window
+    portrait: float = 0.1  # per second with a lone subject in its ideal place
     max_speed: float = 2.5
-    easing: float = 0.7  # seconds by which a move is spread each way
+    easing: float = 0.6  # seconds by which a move is spread each way
     horizon: float | None = 3.5  # seconds seen before a box is final; None is the whole shot
     persistence: float = 2.0  # seconds for which the latest picture is assumed to last
     published: bool = False  # Eqs. 8 and 10 as printed: mean relevance, a fixed price on aspect
@@ -35,8 +36,9 @@ CAMERAS = {
     "calm": Style(),
     "action": Style(
         transition=0.025,
-        haste=0.015,
-        start=0.1,
+        haste=0.012,
+        start=0.04,
+        turn=0.1,
         moving=0.002,
         cut=None,
         max_speed=4.0,
@@ -53,6 +55,7 @@ PAPER = Style(
     zoom=0.005,
     haste=0.0,
     start=0.0,
+    turn=0.0,
     moving=0.0,
     cut=None,
     easing=0.0,

@@ -17,7 +17,7 @@ _MOST_CELLS = 160  # per axis, which bounds the work at extreme aspects
 _ZOOM_STEP = 0.05  # of the smallest window
 _MOST_SIZES = 12
 CUT_STAY = 2.0  # seconds held after a cut inside a shot, and passed before one
-_CUT_GAP = 0.75  # windows; a nearer cut would look like a glitch
+CUT_GAP = 0.75  # windows; a nearer cut would look like a glitch
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,19 @@ class Windows:
         """The dimension of the grid along which the window can travel furthest."""
         return 1 if self.rows.travel > self.columns.travel else 2
 
+    @property
+    def hidden(self) -> float:
+        """The share of the picture that the smallest window leaves out."""
+        return 1 - self.rows.side * self.columns.side / (self.picture.w * self.picture.h)
+
+    def parts(self, faces: Tensor, gap: float) -> Tensor:
+        """(T,) whether any two of the faces (T, F, 5) are more than `gap` windows apart."""
+        apart = (faces[:, :, None, :2] - faces[:, None, :, :2]).abs()
+        across, down = (gap * axis.side / axis.extent for axis in (self.columns, self.rows))
+        sure = faces[..., 4] > 0.5
+        far = (apart[..., 0] > across) | (apart[..., 1] > down)
+        return (far & sure[:, :, None] & sure[:, None]).flatten(1).any(1)
+
     def confine(self, boxes: Tensor) -> Tensor:
         """Boxes (N, 4) moved and sized back into the range of the windows."""
         smallest, largest = self.boxes[0, -1, -1], self.boxes[-1, 0, 0]
@@ -123,10 +136,7 @@ class Windows:
         off_aspect = shape.maximum(1 / shape) - 1
         # Whoever asks for a tighter window wants it used.
         loose = (w / self.columns.side).minimum(h / self.rows.side).log() / 2
-        # Where little of the picture is out of view, padding can gain little and must cost less.
-        hidden = max(1 - math.prod(self.fitting) / (picture.w * picture.h), 0)
-        scale = 1 if style.published else hidden**0.25
-        return (style.centre * off_centre + style.aspect * (scale * off_aspect + loose)).float()
+        return (style.centre * off_centre + style.aspect * (off_aspect + loose)).float()
 
     def moves(self, style: Style, rate: float) -> Moves:
         """The transition (Eq. 6) and zoom (Eq. 11) penalties, at `rate` steps a second."""
@@ -138,10 +148,10 @@ class Windows:
 
         cut = None
         main = (self.rows, self.columns)[self.main_axis - 1]
-        if style.cut is not None and main.travel >= _CUT_GAP:
+        if style.cut is not None and main.travel >= CUT_GAP:
             stay = max(2, math.ceil(CUT_STAY * rate))
-            cut = Cut(style.cut, stay, math.ceil(_CUT_GAP / main.cell))
-        opening = style.start / 2  # a pan that is under way at a cut has no start to be seen
+            cut = Cut(style.cut, stay, math.ceil(CUT_GAP / main.cell))
         zoom = (0.0, style.zoom * self._zoom_cell)
         prices = (zoom, pan(self.rows), pan(self.columns))
-        return Moves(prices, style.start, style.moving / rate, cut, self.main_axis, opening)
+        moving = style.moving / rate
+        return Moves(prices, style.start, moving, cut, self.main_axis, style.turn)

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..cues import Recipe
+from ..cues.subject import USUAL_DOUBT
 from ..scorer import LogLinear
 from ..scorer.loglinear import PATCH
 
@@ -47,6 +48,10 @@ def with_cues(layer: LogLinear, cues: Sequence[str]) -> LogLinear:
     shared = [cue for cue in cues if cue in layer.recipe.cues]
     kept = layer.weight.data[channels_for(shared, layer.recipe)]
     copy.weight.data[channels_for(shared, copy.recipe)] = kept.cpu()
+    if "centre" in layer.recipe.cues and "centre" not in cues and "position" in cues:
+        # Its pull to the middle is then a fixed one.
+        pull = layer.weight.data[layer.recipe.channels_of("centre").start].cpu()
+        copy.weight.data[copy.recipe.channels_of("position").start] += USUAL_DOUBT * pull
     copy.bias.data.copy_(layer.bias.data)
     return copy
 

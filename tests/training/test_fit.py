@@ -62,6 +62,13 @@ def test_a_subset_of_cues_keeps_their_own_weights():
     assert with_cues(layer, ["flow", "position"]).weight[:, 7, 7].tolist() == [5, 0, 0, 0]
 
 
+def test_without_the_centre_cue_its_pull_passes_to_position():
+    layer = LogLinear(Recipe(("position", "centre")))
+    layer.weight.data[3] = -12
+    assert with_cues(layer, ["position"]).weight[:, 7, 7].tolist() == pytest.approx([-4, 0, 0])
+    assert with_cues(layer, ["centre", "position"]).weight[:, 7, 7].tolist() == [-12, 0, 0, 0]
+
+
 def test_an_interrupted_fit_resumes_but_not_on_other_labels(tmp_path):
     start, data = LogLinear(Recipe(CUES)), [examples(), examples(1, size=(16, 16))]
     fit(start, data, 1e-3, machine=Machine(max_epochs=1), folder=tmp_path)

@@ -9,11 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset, WeightedRandomSampler
 
-from ...cues.subject import Attention
+from ...cues.subject import USUAL_DOUBT, Attention, doubt, from_centre
 from ..fit import quiet
 
 _CELLS = (18, 32)  # the head looks at one cell at a time, so coarse maps teach it as well
-_BATCH, _STEPS = 32, 500
+_BATCH, _STEPS = 64, 400
+_PRIOR = 0.02  # on weights in units of their input's spread
+_EXACT = 0.15  # share of the loss that asks for the very cell, and not just a nearby column
 
 
 class Lesson(NamedTuple):
@@ -25,36 +27,58 @@ class Lesson(NamedTuple):
 
 
 class AttentionTraining(lightning.LightningModule):
-    def __init__(self, others: int) -> None:
+    """One weight for each input, each other cue, and last the centre cue."""
+
+    def __init__(self, inputs: Tensor, others: Tensor) -> None:
         super().__init__()
-        self.head, self.others = Attention(), nn.Conv2d(others, 1, 1, bias=False)
-        for layer in self.head.direct, self.head.out, self.others:
-            nn.init.zeros_(layer.weight)
+        usual_centre = from_centre(torch.full((len(inputs),), USUAL_DOUBT), _CELLS)
+        every = torch.cat([inputs, others, usual_centre], 1)
+        self.spread = every.flatten(2).var(2).mean(0).sqrt().clamp(min=1e-3)
+        self.scaled = nn.Parameter(torch.zeros_like(self.spread))
+        self._counts = [inputs.shape[1], others.shape[1] + 1]
+
+    def weights(self) -> tuple[Tensor, ...]:
+        return tuple((self.scaled / self.spread).split(self._counts))
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
-        """Cross-entropy of a softmax over each frame's labelled positions."""
+        """Cross-entropy of a softmax over each frame's positions.
+
+        Masks mark a whole body and gaze marks its head. They agree on the column, which is also
+        what a crop chooses, so that counts most.
+        """
         inputs, others, labels = batch
-        logits = self.head(inputs) + self.others(others) + (labels.sum(1, True) + 1e-6).log()
-        return F.cross_entropy(logits.flatten(1), F.normalize(labels[:, 0].flatten(1), p=1))
+        own, rest = (each[:, None, None] for each in self.weights())
+        attention = (inputs * own).sum(1)
+        others = torch.cat([others, from_centre(doubt(attention.detach()), _CELLS)], 1)
+        logs = (attention + (others * rest).sum(1)).flatten(1).log_softmax(1)
+        wanted = F.normalize(labels[:, 0].flatten(1), p=1)
+        near = _columns(wanted) * _columns(logs.exp()).log()
+        likelihood = _EXACT * (wanted * logs).sum(1) + (1 - _EXACT) * near.sum(1)
+        return _PRIOR / 2 * self.scaled.square().sum() - likelihood.mean()
 
     def configure_optimizers(self) -> Any:
-        linear = [self.head.direct.weight, self.others.weight]
-        hidden = [each for name, each in self.head.named_parameters() if "direct" not in name]
-        # A few dozen clips can teach little beyond a linear rule, so the rest is held back.
-        groups = [{"params": linear, "weight_decay": 0}, {"params": hidden, "weight_decay": 0.7}]
-        optimiser = torch.optim.AdamW(groups)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [0.04, 0.01], total_steps=_STEPS)
+        optimiser = torch.optim.Adam(self.parameters())
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.05, total_steps=_STEPS)
         return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
 
+def _columns(shares: Tensor) -> Tensor:
+    """(N, w) the share of (N, h * w) that lies about each column."""
+    return F.avg_pool1d(shares.unflatten(1, _CELLS).sum(1), 5, 1, 2)
+
+
 def train(lessons: Sequence[Lesson], seed: int = 0) -> tuple[Attention, Tensor]:
-    """The head, and the (C,) weights that it expects on the other cues. Clips count alike."""
+    """The head, and the weights that it expects on the other cues and then on `centre`."""
     torch.manual_seed(seed)
     parts = [[F.adaptive_avg_pool2d(maps, _CELLS) for maps in lesson] for lesson in lessons]
     frames = TensorDataset(*map(torch.cat, zip(*parts, strict=True)))
+    # Clips count alike.
     chances = [1 / len(lesson.labels) for lesson in lessons for _ in lesson.labels]
     loader = DataLoader(frames, _BATCH, sampler=WeightedRandomSampler(chances, _BATCH * _STEPS))
-    module = AttentionTraining(lessons[0].others.shape[1])
+    module = AttentionTraining(*frames.tensors[:2])
     with quiet():
         lightning.Trainer(max_epochs=1, accelerator="cpu", barebones=True).fit(module, loader)
-    return module.head.requires_grad_(False), module.others.weight.detach().flatten()
+    own, others = (each.detach() for each in module.weights())
+    head = Attention().requires_grad_(False)
+    head.weight.copy_(own.view_as(head.weight))
+    return head, others

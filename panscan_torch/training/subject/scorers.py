@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...croppath import CropPath
 from ...cues import Recipe
-from ...cues.subject import Attention, SubjectNetwork
+from ...cues.subject import MEMORY, Attention, SubjectNetwork, doubt, from_centre
 from ...model import Model
 from ...planner import plan_evidence
 from ...scorer import LogLinear
@@ -22,7 +23,9 @@ from . import attention
 
 EVERY_CUE = Recipe((*Recipe().cues, "saliency", "flow", "appearance"))
 _ATTENTION = EVERY_CUE.channels_of("subject").start
-_BESIDE_THE_HEAD = channels_for(["position", "speech"], EVERY_CUE)
+_CENTRE = EVERY_CUE.channels_of("centre").start
+# `centre` takes the place of x², the first channel of `position`.
+_BESIDE_THE_HEAD = channels_for(["position", "speech"], EVERY_CUE)[1:]
 # A few dozen clips cannot fill 1,800 weights, so the layer stays close to one weight a cue.
 _PRIOR, _PRESET_PRIOR = 1000.0, 200.0
 _LOYALTY = 0.8  # viewers glance at listeners, but an operator stays on whoever is heard
@@ -39,34 +42,40 @@ class Study:
         with network.attention.register_forward_pre_hook(lambda _, given: inputs.append(given[0])):
             self._evidence = whole_evidence(self.labelled.video, model)
         self._inputs = torch.cat(inputs)
-        both = replace(self._evidence, maps=torch.cat([self._inputs, self._evidence.maps], 1))
-        maps, self._labels = self.labelled.examples_in(both, self.labelled.frames)
-        self._labelled_inputs, self._labelled_maps = maps.tensor_split([self._inputs.shape[1]], 1)
+        shots, steps = self._evidence.shots[self._evidence.sampled], torch.arange(len(self._inputs))
+        ago, back = steps[:, None] - steps, round(MEMORY * (EVERY_CUE.rate or 0))
+        self._lately = F.normalize(
+            ((ago >= 0) & (ago <= back) & (shots[:, None] == shots)).float(), p=1
+        )
+        numbered = replace(self._evidence, maps=steps.view(-1, 1, 1, 1).expand_as(self._inputs))
+        rows, self._labels = self.labelled.examples_in(numbered, self.labelled.frames)
+        self._rows = rows[:, 0, 0, 0]  # the analysed frames that have labels
 
     @property
     def by_people(self) -> bool:
         return self.clip.kind != "paint"
 
     def lesson(self) -> attention.Lesson:
-        others = self._labelled_maps[:, _BESIDE_THE_HEAD]
-        return attention.Lesson(self._labelled_inputs, others, self._labels)
+        others = self._evidence.maps[self._rows][:, _BESIDE_THE_HEAD]
+        return attention.Lesson(self._inputs[self._rows], others, self._labels)
 
     def examples(self, head: Attention, recipe: Recipe) -> Examples:
-        maps = _with_head(self._labelled_maps, self._labelled_inputs, head, recipe)
+        maps = self._maps(head, recipe)[self._rows]
         return Examples(maps, self._labels).pick(
             slice(0, None, max(len(maps) // _SCORER_FRAMES, 1))
         )
 
     def plan(self, head: Attention, layer: LogLinear, settings: PlanSettings) -> CropPath:
-        maps = _with_head(self._evidence.maps, self._inputs, head, layer.recipe)
-        evidence = replace(self._evidence, maps=maps)
+        evidence = replace(self._evidence, maps=self._maps(head, layer.recipe))
         return plan_evidence(Model(layer), settings, self.labelled.source, evidence)[0]
 
-
-def _with_head(maps: Tensor, inputs: Tensor, head: Attention, recipe: Recipe) -> Tensor:
-    maps = maps.clone()
-    maps[:, _ATTENTION] = head(inputs)[:, 0]
-    return maps[:, channels_for(recipe.cues, EVERY_CUE)]
+    def _maps(self, head: Attention, recipe: Recipe) -> Tensor:
+        """The cues, with those that depend on the head made again."""
+        maps, attended = self._evidence.maps.clone(), head(self._inputs)
+        h, w = maps.shape[2:]
+        pull = from_centre(self._lately @ doubt(attended), (h, w))
+        maps[:, [_ATTENTION, _CENTRE]] = torch.cat([attended, pull], 1)
+        return maps[:, channels_for(recipe.cues, EVERY_CUE)]
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ class Trained:
         head, weights = attention.train([each.lesson() for each in studies if each.by_people])
         start = LogLinear(EVERY_CUE)
         centre = start.weight.data[:, PATCH // 2, PATCH // 2]
-        centre[_BESIDE_THE_HEAD], centre[_ATTENTION] = weights, 1
+        centre[[*_BESIDE_THE_HEAD, _CENTRE]], centre[_ATTENTION] = weights, 1
         centre[EVERY_CUE.channels_of("speech").stop - 1] += _LOYALTY
         return cls(studies, head, start)
 

@@ -1,19 +1,25 @@
 """Figures on clips that the weights never saw: four folds, split by clip."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
 
+from ...croppath import CropPath
 from ...cues import Recipe
 from ...export.cropfile import write_crops
 from ...options import build
 from ...quality.figures import Figures, average, measure
 from ...quality.recall import padding_by_frame
-from ...settings import CONTENTS, PlanSettings
+from ...search.style import Style
+from ...settings import CONTENTS, Penalties, PlanSettings
 from .scorers import Study, Trained
 
 FOLDS = 4
+_DRAWS = 24  # of the camera's prices
+_LEAST_STILL, _MOST_ACCEL = 55, 0.4  # what counts as calm
 _ROUNDING = 0.01  # padding that only comes from even pixel sizes
 UNPADDED = PlanSettings(max_zoom=1)
 _SETTINGS = {
@@ -28,6 +34,7 @@ _SETTINGS = {
 _CUE_SETS = [
     ("position",),
     ("position", "subject"),
+    ("position", "subject", "speech"),
     *((*Recipe().cues, cue) for cue in ("saliency", "flow", "appearance")),
 ]
 
@@ -35,19 +42,21 @@ _CUE_SETS = [
 def cross_validate(studies: Sequence[Study], crops: Path) -> dict[str, Figures]:
     """Means over clips, by row of the report. `crops` gets the unpadded held-out paths."""
     ordered = sorted(studies, key=lambda each: (each.clip.folder.parent.name, each.clip.name))
-    rows = defaultdict(list)
+    rows, drawn = defaultdict(list), []
     for fold in range(FOLDS):
         held_out = ordered[fold::FOLDS]
         trained = Trained.on([each for each in ordered if each not in held_out])
         for row, figures in _trials(trained, held_out, crops):
             rows[row].append(figures)
+        drawn.append(_under_drawn_prices(trained, held_out))
+    rows["max_zoom=1, drawn prices"] = [clip for fold in drawn for draw in fold for clip in draw]
+    rows["max_zoom=1, prices chosen on other folds"] = _chosen_on_other_folds(drawn)
     return {row: average(each) | {"clips": len(each)} for row, each in rows.items()}
 
 
 def _trials(trained: Trained, studies: list[Study], crops: Path) -> Iterator[tuple[str, Figures]]:
     default = trained.default()
-    # Masks and gaze say what matters in a whole frame; one tracked box or a few strokes don't.
-    dense = [each for each in studies if each.clip.kind in ("masks", "fixations.csv")]
+    dense = _densely_labelled(studies)
     trials = [(row, default, settings, dense) for row, settings in _SETTINGS.items()]
     trials += [("cues " + " ".join(c), trained.default(c), UNPADDED, dense) for c in _CUE_SETS]
     for content in CONTENTS:
@@ -61,5 +70,40 @@ def _trials(trained: Trained, studies: list[Study], crops: Path) -> Iterator[tup
             path = study.plan(trained.head, layer, settings)
             if row == "max_zoom=1":
                 write_crops(path, crops / f"{study.clip.name}.csv")
-            unpadded = 100 * float((padding_by_frame(path) < _ROUNDING).float().mean())
-            yield row, measure(path, study.labelled.marks.important) | {"unpadded": unpadded}
+            yield row, _figures(path, study)
+
+
+def _under_drawn_prices(trained: Trained, studies: list[Study]) -> list[list[Figures]]:
+    """By draw and clip. Each price is between half and twice the shipped one."""
+    dice, layer, shipped = random.Random(0), trained.default(), asdict(Style())
+    figures = []
+    for _ in range(_DRAWS):
+        prices = {name: shipped[name] * 2 ** dice.uniform(-1, 1) for name in asdict(Penalties())}
+        settings = PlanSettings(max_zoom=1, penalty=Penalties(**prices))
+        clips = _densely_labelled(studies)
+        figures.append([_figures(each.plan(trained.head, layer, settings), each) for each in clips])
+    return figures
+
+
+def _chosen_on_other_folds(drawn: list[list[list[Figures]]]) -> list[Figures]:
+    """Each fold's clips, under the calm draw that kept most on the other folds."""
+    figures = []
+    for own in drawn:
+        others = [fold for fold in drawn if fold is not own]
+        means = [average([clip for fold in others for clip in fold[n]]) for n in range(_DRAWS)]
+        merits = [
+            (each["still"] >= _LEAST_STILL and each["accel"] <= _MOST_ACCEL, each["recall"])
+            for each in means
+        ]
+        figures += own[merits.index(max(merits))]
+    return figures
+
+
+def _densely_labelled(studies: list[Study]) -> list[Study]:
+    """Masks and gaze say what matters in a whole frame; one tracked box or a few strokes don't."""
+    return [each for each in studies if each.clip.kind in ("masks", "fixations.csv")]
+
+
+def _figures(path: CropPath, study: Study) -> Figures:
+    unpadded = 100 * float((padding_by_frame(path) < _ROUNDING).float().mean())
+    return measure(path, study.labelled.marks.important) | {"unpadded": unpadded}
