@@ -12,6 +12,24 @@ def reach(radius: int) -> int:
     return radius + 1 if radius else 0
 
 
+def as_eased(scores: Tensor, radius: int) -> Tensor:
+    """Scores (T, ...) spread over time, since easing blunts a dash for a brief gain."""
+    bell = _bell(radius // 2).tolist()
+    padded = torch.cat(
+        [scores[:1]] * (len(bell) // 2) + [scores] + [scores[-1:]] * (len(bell) // 2)
+    )
+    spread = torch.zeros_like(scores)
+    for offset, weight in enumerate(bell):
+        spread.add_(padded[offset : offset + len(scores)], alpha=weight)
+    return spread
+
+
+def _bell(radius: int) -> Tensor:
+    offsets = torch.arange(-radius, radius + 1, dtype=torch.float64)
+    bell = torch.cos(offsets * math.pi / (2 * radius + 2)) ** 2
+    return bell / bell.sum()
+
+
 def ease(boxes: Tensor, places: Tensor, radius: int) -> Tensor:
     """Boxes (N, 4) at fractional step numbers `places`, from an uncut run of boxes (T, 4).
 
@@ -26,9 +44,7 @@ def ease(boxes: Tensor, places: Tensor, radius: int) -> Tensor:
     spline = torch.cat(
         [(0.5 - fraction) ** 2 / 2, 0.75 - fraction**2, (0.5 + fraction) ** 2 / 2], 1
     )
-    offsets = torch.arange(-radius, radius + 1, dtype=places.dtype, device=places.device)
-    bell = torch.cos(offsets * math.pi / (2 * radius + 2)) ** 2
-    weights = spline @ F.pad(bell / bell.sum(), (2, 2)).unfold(0, 2 * radius + 3, 1).flip(0)
+    weights = spline @ F.pad(_bell(radius).to(places), (2, 2)).unfold(0, 2 * radius + 3, 1).flip(0)
 
     # Mirroring through the end points lets a pan run at full speed into and out of a cut.
     steps = nearest[:, None] + torch.arange(-radius - 1, radius + 2, device=places.device)

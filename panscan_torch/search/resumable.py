@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .easing import reach
+from .easing import as_eased, reach
 from .recursion import HELD_BACK, HELD_ONWARD, Moves, best_path
 from .timing import Timing
 
@@ -80,7 +80,8 @@ class Search:
 
     def _decide(self, count: int, seen: int, end: float) -> list[Decision]:
         rules = self._rules
-        scores, steps = torch.stack(self._scores[:seen]), self._steps[:seen]
+        scores = as_eased(torch.stack(self._scores[:seen]), rules.timing.radius)
+        steps = self._steps[:seen]
         if rules.persistence and end == math.inf:
             scores, steps = self._prolonged(scores, steps)
         length, windows = len(scores), scores[0].numel()
