@@ -31,8 +31,10 @@ class RgbScaler:
         # Two source rows for each small one are enough against aliasing, and cost far less.
         frame = image.every_row(h // (2 * self._size[1])).compact().frame()
         self._colour.tag(frame)
+        # Planar RGB scales a third faster, but unscaled it comes out wrong at some widths.
+        rgb = "rgb24" if (frame.width, frame.height) == self._size else "gbrp"
         # swscale garbles 16-bit RGB when it interpolates chroma fully but does not scale.
-        format, method = ("rgb48le", Interpolation.AREA) if self._colour.hdr else ("rgb24", _SMOOTH)
+        format, method = ("rgb48le", Interpolation.AREA) if self._colour.hdr else (rgb, _SMOOTH)
         pixels = self._reformatter.reformat(
             frame, *self._size, format, interpolation=method, dst_color_range=FULL, threads=1
         ).to_ndarray()
