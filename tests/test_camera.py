@@ -246,3 +246,11 @@ def test_the_window_waits_where_it_is_while_nothing_is_in_sight():
 
     assert len(path(0.02).boxes.unique(dim=0)) == 1
     assert centres(path(1))[-1] > 0.7
+
+
+def test_a_long_hold_outlasts_a_brief_stray_but_not_a_lasting_one():
+    def path(until):
+        return plan(stage(lambda time: [blob(0.62 if 9 < time < until else 0.5)], 16), max_zoom=1)
+
+    assert len(path(9.7).boxes.unique(dim=0)) == 1
+    assert shows(path(99), lambda time: blob(0.62))[250:].all()

@@ -93,5 +93,6 @@ def sight(view: "View") -> Tensor:
     """(K, h, w) up to 1 near whatever can be a subject: a figure, lettering or movement."""
     seen = blurred(view.still[:, MAPS.index("body") :].sigmoid()).amax(1)
     speed = blurred(view.speed)[:, 0]
+    speed = speed.maximum(view.lately("stirring", speed, MEMORY))
     kinds = (seen - _FAINT) / (_CLEAR - _FAINT), (speed - _STIRRING) / (_MOVING - _STIRRING)
     return torch.maximum(*kinds).clamp(0, 1)

@@ -49,11 +49,12 @@ class Composition:
         """`peak` (T,) is the height of the relevance, which is low where nothing is in sight."""
         style = self._style
         # Squaring leaves the main subject, which is what belongs in the middle.
-        peaks = integral_image(relevance.square())
-        peak_sum = peaks[:, -1:, -1:]
+        peaks = relevance.square()
+        peak_sum = peaks.sum((1, 2), keepdim=True)
+        peak_integral = integral_image(peaks / peak_sum)
         scores = self._stakes * (kept - self._spoiled(faces, integral))
-        scores += style.centring * (box_sums(peaks / peak_sum, *self._middles) - kept)
-        scores += style.portrait * self._placement(relevance, integral)
+        scores += style.centring * (box_sums(peak_integral, *self._middles) - kept)
+        scores += style.portrait * self._placement(peaks, peak_integral)
 
         # With no subject in sight there is nothing to move for.
         spread = 1 / peak_sum[..., None] / math.prod(self._grid)
@@ -84,9 +85,9 @@ class Composition:
         badness = (4 * shown * (1 - shown)).sqrt()
         return _over_faces(faces[..., 4] * prominence(faces), badness).clamp(max=1.5)
 
-    def _placement(self, relevance: Tensor, integral: Tensor) -> Tensor:
+    def _placement(self, peaks: Tensor, integral: Tensor) -> Tensor:
         """Up to 1 where a lone subject has its ideal place. Scattered relevance has none."""
-        peaks, places, spans = relevance.square(), [], []
+        places, spans = [], []
         for (low, high), across, focus in zip(self._edges, (2, 1), _FOCUS, strict=True):
             profile = F.normalize(peaks.sum(across), p=1)
             cells = profile.shape[1]

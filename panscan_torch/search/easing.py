@@ -14,13 +14,13 @@ def reach(radius: int) -> int:
 
 def as_eased(scores: Tensor, radius: int) -> Tensor:
     """Scores (T, ...) spread over time, since easing blunts a dash for a brief gain."""
-    bell = _bell(radius // 2).tolist()
-    padded = torch.cat(
-        [scores[:1]] * (len(bell) // 2) + [scores] + [scores[-1:]] * (len(bell) // 2)
-    )
-    spread = torch.zeros_like(scores)
-    for offset, weight in enumerate(bell):
-        spread.add_(padded[offset : offset + len(scores)], alpha=weight)
+    ends = radius // 2  # are left as they are, or a pan would slow down into a cut
+    if not 0 < 2 * ends < len(scores):
+        return scores
+    spread = scores.clone()
+    inner = spread[ends:-ends].zero_()
+    for offset, weight in enumerate(_bell(ends).tolist()):
+        inner.add_(scores[offset : offset + len(inner)], alpha=weight)
     return spread
 
 

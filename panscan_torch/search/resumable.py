@@ -21,6 +21,7 @@ _RECENT = 0.5  # seconds averaged into the picture that is assumed to last
 _SIZE_LASTS = 8.0  # further seconds for which the last size counts, so that padding is given up
 _RESTED = 2.0  # seconds of a decided hold, after which a pan either way is no turning back
 _SETTLED = 2.5  # times the price of a start then, or small gains would add up to a creep
+_LONG_HOLD, _ROOTED = 4.0, 8.0  # likewise after these seconds, so that a passer-by moves nothing
 _TOO_LATE = 1.0  # seconds before the end
 _NO_TIME = 0.3  # weight of a step that leaves no time for a proper move
 _ROUND_UP = 6  # steps; problems of one shape can share a batch
@@ -95,7 +96,8 @@ class Search:
         no_time = two_people & (~may_cut | (left < stay)) & bool(stay)
         if self._state >= 0 and self._since_move >= _RESTED * rules.timing.rate:
             start = [self._state % windows + mode * windows for mode in (HELD_ONWARD, HELD_BACK)]
-            moves = replace(moves, start=_SETTLED * moves.start)
+            held = min(self._since_move, self._since_cut) / rules.timing.rate
+            moves = replace(moves, start=moves.start * (_SETTLED if held < _LONG_HOLD else _ROOTED))
             if rules.persistence:  # nor should it set off just before the end
                 no_time |= left <= _TOO_LATE * rules.timing.rate
         weights = torch.where(no_time, _NO_TIME, 1.0).view(-1, 1, 1, 1)

@@ -15,16 +15,16 @@ from ..settings import PlanSettings
 class Style:
     transition: float = 0.06  # Eq. 6's α, per window travelled
     centre: float = 0.002  # Eq. 9's β
-    aspect: float = 0.354  # Eq. 10's γ
+    aspect: float = 0.345  # Eq. 10's γ
     zoom: float = 0.8  # Eq. 11's δ
     haste: float = 0.025  # per second at one window a second; grows with the square of the speed
     start: float = 0.07
     turn: float = 1.2  # beyond `start`, for panning back soon after a pan
-    moving: float = 0.006  # per second outside a hold
+    moving: float = 0.015  # per second outside a hold
     cut: float | None = 0.14  # None never cuts inside a shot
     slicing: float = 0.02  # per second with an edge through the middle of a face
     centring: float = 0.02  # share of the score that goes to having the subject mid-window
-    portrait: float = 0.1  # per second with a lone subject in its ideal place
+    portrait: float = 0.2  # per second with a lone subject in its ideal place
     max_speed: float = 2.5
     easing: float = 0.6  # seconds by which a move is spread each way
     horizon: float | None = 3.5  # seconds seen before a box is final; None is the whole shot
