@@ -65,14 +65,9 @@ class View:
 
     def grey(self, indices: Tensor, factor: int) -> Tensor:
         """The frames at `indices`, shrunk, in [0, 1]: (*indices.shape, h, w)."""
-        needed, place = indices.unique(return_inverse=True)
-        frames = (
-            shrink(
-                self.luma.index_select(0, needed.to(self.luma.device, non_blocking=True)), factor
-            )
-            / 255
-        )
-        return frames[place.to(frames.device, non_blocking=True)]
+        found = indices.unique(return_inverse=True)
+        needed, place = (each.to(self.luma.device, non_blocking=True) for each in found)
+        return (shrink(self.luma.index_select(0, needed), factor) / 255)[place]
 
     def recall(self, name: str, values: Tensor, seconds: float) -> tuple[Tensor, Tensor]:
         """(K, T, ...) `values` of the analysed frames up to each one, over about `seconds`.
