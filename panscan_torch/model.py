@@ -50,6 +50,10 @@ class Model:
         """
         return function(*tensors, **constants)
 
+    def look(self, pictures: Tensor) -> Tensor:
+        """The still network's maps."""
+        return self.run(self.network.still, pictures).contiguous()
+
     @torch.no_grad()
     def relevance(self, maps: Tensor, boost: Tensor | float = 0) -> Tensor:
         """(K, h, w) in [0, 1], from cue maps (K, C, h, w)."""

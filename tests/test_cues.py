@@ -3,6 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from panscan_torch.cues.flow import HornSchunck, camera_motion
+from panscan_torch.cues.glances import Glances
 from panscan_torch.cues.loudness import Loudness
 from panscan_torch.cues.saliency import saliency, video_saliency
 from panscan_torch.cues.shots import ShotDetector
@@ -94,6 +95,36 @@ def test_a_fade_is_a_cut_only_if_another_picture_follows():
     assert cuts(shot(0, 60) * level.roll(30, 0)) == []
     (cut,) = cuts(torch.cat([shot(0), shot(1)]) * level)
     assert 22 <= cut <= 39
+
+
+def glanced(pictures, chunk, shots=None):
+    """For each picture, the number of the one whose maps it gets."""
+    glances, numbers = Glances(lambda frames: frames), torch.arange(len(pictures))
+    shots = numbers * 0 if shots is None else torch.tensor(shots)
+    parts = numbers.split(chunk)
+    seen = [glances(at.to(pictures.device), pictures[at], shots[at].tolist()) for at in parts]
+    return torch.cat(seen).tolist()
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 50])
+def test_an_unchanged_picture_is_looked_at_once_a_second_and_after_a_cut(chunk, device):
+    still = (100 + 50 * texture(0, 36, 64)).expand(12, -1, -1).to(device)
+    assert glanced(still, chunk, [0] * 7 + [1] * 5) == [0] * 5 + [5] * 2 + [7] * 5
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 50])
+@pytest.mark.parametrize("exposure", [1, 0.15])
+def test_a_small_figure_is_looked_at_whenever_it_has_moved(exposure, chunk):
+    pictures = (100 + 50 * texture(0, 36, 64)).repeat(8, 1, 1)
+    for picture, x in zip(pictures, [9, 9, 12, 15, 15, 15, 18, 18], strict=True):
+        picture[20:24, x : x + 2] = 250
+    assert glanced(pictures * exposure, chunk) == [0, 0, 2, 3, 3, 3, 6, 6]
+
+
+def test_a_slow_change_adds_up_until_it_is_looked_at():
+    picture = 100 + 50 * texture(0, 36, 64)
+    brightening = picture + 0.35 * picture.std() * torch.arange(7)[:, None, None]
+    assert glanced(brightening, 2) == [0, 0, 0, 3, 3, 3, 6]
 
 
 def test_loudness_hears_the_voice_band_only():

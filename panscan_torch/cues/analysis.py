@@ -12,6 +12,7 @@ from ..footage import Footage, Intake
 from .catalogue import CUES, cue_maps
 from .custom import CustomCue
 from .faces import MOST_FACES
+from .glances import Glances
 from .loudness import Loudness
 from .maps import shrink
 from .network import MAPS
@@ -90,7 +91,7 @@ class Analyser:
         self._finds_faces = needs_faces or model.recipe.uses_network
         self._memory: dict[str, tuple[Tensor, Tensor]] = {}
         self._model, self._intake, self._rate, self._custom = model, intake, rate, custom
-        self._detector = ShotDetector(rate)
+        self._detector, self._glances = ShotDetector(rate), Glances(model.look)
         self._behind, self._ahead = cue_context(model.recipe, rate)
         self.delay = self._detector.delay + self._ahead  # frames
         self._ear: Loudness | None = None
@@ -148,9 +149,8 @@ class Analyser:
         at, shots = torch.tensor(sampled, dtype=torch.int64), torch.tensor(self._shots)
         rgb, self._rgb = self._rgb[: len(at)], self._rgb[len(at) :]
         loudness = self._loudness if self._ear else None
-        view = View(
-            self._model, self._rate, rgb, at, self._luma, times, shots, loudness, self._memory
-        )
+        held = self._luma, times, shots, loudness
+        view = View(self._model, self._rate, rgb, at, *held, self._memory, self._glances)
         frames, self._done = slice(self._done, stop), stop
         text = boost = torch.zeros(len(at), *view.grid, device=rgb.device)
         maps = text.new_zeros(0, self._model.recipe.channels, *view.grid)

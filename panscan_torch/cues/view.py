@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .faces import find_faces
 from .flow import HornSchunck, camera_motion, linearise
+from .glances import Glances
 from .maps import shrink
 from .network import MAPS
 from .subject import subject
@@ -51,6 +52,7 @@ class View:
     shots: Tensor  # (N,)
     loudness: Tensor | None  # (N,) of the voice band; None without sound
     memory: dict[str, tuple[Tensor, Tensor]] = field(default_factory=dict)  # kept for the next view
+    glances: Glances | None = None  # None: the network sees every frame
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -123,7 +125,10 @@ class View:
 
     @_once
     def _seen(self) -> Tensor:
-        return self.model.run(self.model.network.still, self.rgb).contiguous()
+        if self.glances is None:
+            return self.model.look(self.rgb)
+        grey = 255 * self.grey(self.at, LUMA_SCALE)
+        return self.glances(self.rgb, grey, self.shots[self.at].tolist())
 
 
 def _movement(pairs: Tensor, published: bool) -> Tensor:
