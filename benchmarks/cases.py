@@ -65,9 +65,11 @@ def startup(bench: Bench) -> Iterator[str]:
 def infer(bench: Bench) -> Iterator[str]:
     clip, settings = bench.clips.main, bench.settings
     commands = [bench.decode(clip), bench.static_crop(clip), bench.infer(clip)]
-    decode, crop, whole, plan = medians(
-        settings.repeats, *commands, bench.infer(clip, "output=null")
-    )
+    commands.append(bench.infer(clip, "output=null"))
+    if settings.peer:
+        output = shell(bench.scratch / "peer.mp4")
+        commands.append(settings.peer.format(input=shell(clip), output=output))
+    decode, crop, whole, plan, *peers = medians(settings.repeats, *commands)
     yield row("ffmpeg, decode only", decode)
     yield row("ffmpeg, static crop", crop)
     yield row("`infer`", whole, times(whole.wall, crop.wall, 1.5), _facts(whole))
@@ -78,9 +80,7 @@ def infer(bench: Bench) -> Iterator[str]:
         times(plan.wall, decode.wall, 2),
         "against decoding",
     )
-    if settings.peer:
-        command = settings.peer.format(input=shell(clip), output=shell(bench.scratch / "peer.mp4"))
-        (peer,) = medians(settings.long_repeats, command)
+    for peer in peers:
         lead = f"`infer` is {peer.wall / whole.wall:.1f} times as fast (target 3); other encoding"
         yield row("The peer", peer, times(peer.wall, crop.wall), lead)
 
