@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _TALL, _WIDE = "crop=round(ih*9/32)*2:ih", "crop=iw:round(iw*9/32)*2"
 _KEYS = {
     "portrait to landscape": ("aspect=16:9",),
-    "zoomed, with blurred padding": ("penalty.aspect=0.2", "penalty.zoom=0"),
+    "zoomed, with blurred padding": ("penalty.aspect=0.02", "penalty.zoom=0"),
 }
 
 
