@@ -87,6 +87,7 @@ def make(
     times = [n / rate for n in range(len(frames))] if times is None else times
     if codec in ("libx264", "libx265"):
         options = {"crf": "10", "preset": "superfast", "g": "10", **(options or {})}
+    if codec == "libx265":
         options.setdefault("x265-params", "log-level=none")
     clock = 1 / Fraction(rate) if codec.startswith(("m", "gif")) or path.suffix == ".avi" else CLOCK
     with av.open(f"file:{path}", "w", container_options=muxing) as output:

@@ -54,7 +54,7 @@ def texture(height, width, seed=0):
 def write_video(file, frames, rate=25, **metadata):
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", rate, {"crf": "12", "preset": "ultrafast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.metadata.update(metadata)
         for frame in frames:
             pixels = np.ascontiguousarray(frame)

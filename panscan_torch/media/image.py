@@ -29,8 +29,9 @@ class Image:
         kind = np.dtype(np.uint8 if depth(format) == 8 else np.uint16)
         planes = []
         for plane in frame.planes[: len(subsampling(format))]:
-            rows = np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)
-            rows = rows[:, : plane.width]
+            # The buffer of a cropped frame ends with its last pixel, not with a whole line.
+            strides = abs(plane.line_size), kind.itemsize
+            rows = np.ndarray((plane.height, plane.width), kind, memoryview(plane), 0, strides)
             planes.append(rows if plane.line_size > 0 else rows[::-1].copy())
         return cls(tuple(planes), format)
 

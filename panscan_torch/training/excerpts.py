@@ -139,8 +139,7 @@ class Proxies:
         scale, times = RgbScaler(self._video, (size[0], size[1]), bars=False), []
         with file.open("wb") as target, av.open(target, "w", format="mp4") as container:
             options = {"preset": "ultrafast", "crf": "10", "g": "25", "threads": "1"}
-            stream = container.add_stream("libx264", rate=25, options=options)
-            stream.width, stream.height = size
+            stream = container.add_stream("libx264", 25, options, width=size[0], height=size[1])
             for frame in frames:
                 times.append(frame.time)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(scale(frame.image))))

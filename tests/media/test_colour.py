@@ -77,7 +77,7 @@ def hdr_card(path, transfer):
         signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
 
     def tag(_, stream):
-        stream.color_primaries, stream.color_trc = 9, transfer
+        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, transfer
 
     parameters = f"log-level=none:master-display={MASTERING}:max-cll=1000,400"
     return make(
