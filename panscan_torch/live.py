@@ -1,6 +1,7 @@
 """Frames in, boxes out, a fixed number of frames behind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .cores import limit_torch_in_this_thread
 from .croppath import Box, CropPath, Source
 from .cues.analysis import luma_of, resized
 from .errors import InputError, SettingError
@@ -41,7 +43,9 @@ class Live:
         check_size(width, height, "frames")
         picture = Box(0, 0, width // 2 * 2, height // 2 * 2)
         self._source = Source(width, height, picture, Fraction(rate).limit_denominator(1001))
-        self._planner = Planner(Model.load(settings), settings, self._source)
+        self._model = Model.load(settings)
+        self._planner = Planner(self._model, settings, self._source)
+        self._analyst = ThreadPoolExecutor(1, initializer=limit_torch_in_this_thread)
         self._count = 0
         self._first_time: float | None = None
         self._last_time: float | None = None
@@ -61,11 +65,21 @@ class Live:
 
         `times` are their seconds, by default at `rate`, and `sound` their mono samples.
         """
-        return _one_or_all(self._push(_as_frames(frames), times, sound))
+        batch = _as_frames(frames)
+        return self._analyse(lambda: self._push(batch, times, sound), batch.is_cpu)
 
     def flush(self) -> Any:
         """End the stream, and return what was still undecided."""
-        return _one_or_all(self._planner.flush())
+        return self._analyse(self._planner.flush)
+
+    def _analyse(self, work: Callable[[], list[CropPath]], on_cpu: bool = True) -> Any:
+        """A stream shares the cores with its codecs, so the CPU's work gets few threads.
+
+        An accelerator's work stays in the caller's thread, and so on the caller's CUDA stream.
+        """
+        aside = on_cpu and self._model.device.type == "cpu"
+        paths = self._analyst.submit(work).result() if aside else work()
+        return paths[0] if len(paths) == 1 else paths
 
     def _push(
         self, frames: Tensor, times: Sequence[float] | Frames | None, sound: Frames | None
@@ -151,7 +165,3 @@ def _as_frames(frames: Frames) -> Tensor:
 
 def _as_bytes(pixels: Tensor) -> Tensor:
     return (pixels.clamp(0, 1) * 255).round().byte() if pixels.is_floating_point() else pixels
-
-
-def _one_or_all(paths: list[CropPath]) -> Any:
-    return paths[0] if len(paths) == 1 else paths

@@ -205,7 +205,8 @@ def test_jobs_share_a_model_across_threads(tmp_path):
     assert len({each.output.read_bytes() for each in jobs}) == 1
 
 
-def test_only_the_analysis_has_fewer_of_torchs_threads(tmp_path, monkeypatch):
+@pytest.mark.parametrize("streamed", [False, True])
+def test_only_the_analysis_has_fewer_of_torchs_threads(streamed, tmp_path, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     video, before, counts = make(tmp_path / "in.mp4"), torch.get_num_threads(), {}
 
@@ -220,7 +221,12 @@ def test_only_the_analysis_has_fewer_of_torchs_threads(tmp_path, monkeypatch):
 
     torch.set_num_threads(5)
     try:
-        plan(video, cues=[cue], progress=progress)
+        if streamed:
+            live = Live(64, 36, cues=[cue], device="cpu")
+            live.push(torch.zeros(40, 36, 64, 3, dtype=torch.uint8))
+            progress()
+        else:
+            plan(video, cues=[cue], progress=progress)
     finally:
         torch.set_num_threads(before)
     assert counts == {"analysis": torch_threads(), "caller": 5, "new": 5}
