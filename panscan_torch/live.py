@@ -126,7 +126,10 @@ class Live:
             (torch.arange(count, device=frames.device) * 2 + 1) * side // (2 * count)
             for count, side in ((rows, frames.shape[1]), (columns, frames.shape[2]))
         )
-        luma = luma_of(_as_bytes(frames[:, down[:, None], across]))
+        # Rows and then planes take a third of the time of indexing by both at once.
+        planes = frames.index_select(1, down).movedim(-1, 1)
+        planes = planes.gather(3, across.expand(*planes.shape[:3], -1))
+        luma = luma_of(_as_bytes(planes).movedim(1, -1))
         sampled = [
             resized(_as_bytes(frames[n : n + 1]), intake.rgb_size)
             for n, yes in enumerate(picked)

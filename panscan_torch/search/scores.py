@@ -31,6 +31,9 @@ class WindowScorer:
 
         `faces` is (T, F, 5): centre x, y and width, height as shares of the picture, confidence.
         """
+        if not len(relevance):  # as for most frames of a stream
+            nothing = relevance.new_zeros(0, *self._area.shape)
+            return nothing, nothing
         total = relevance.sum((1, 2), keepdim=True).clamp(min=1e-12)
         shares = relevance / total
         integral = integral_image(shares)
