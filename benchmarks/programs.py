@@ -29,7 +29,9 @@ def search(device: str) -> dict[str, Any]:
     """The recursion and a dense Viterbi, on 5 sizes, 3 rows and 51 columns, in four modes."""
     import torch
 
-    from panscan_torch.search.recursion import Moves, best_path
+    from panscan_torch.cues.executor import Executor
+    from panscan_torch.search.moves import Moves
+    from panscan_torch.search.solver import Problem, solve
 
     steps, grid, reach = 240, (5, 3, 51), (1, 1, 8)
     # Multiples of 2⁻¹⁸, to which the recursion rounds, so that both add up the same numbers.
@@ -37,12 +39,15 @@ def search(device: str) -> dict[str, Any]:
     scores = (torch.randint(2**18, (steps, *grid), generator=random) / 2**18).to(device)
     size, row, column = (tuple(n * n / 64 + n / 16 for n in range(most + 1)) for most in reach)
     moves = Moves((size, row, column), start=1 / 8, moving=1 / 32, turn=1 / 4, zoomable=grid[0])
-    yes = torch.ones(1, steps, 2, 1, 1, 1, dtype=torch.bool, device=device)
-    lengths, start = torch.tensor([[steps], [-1]], device=device)
+    yes = torch.ones(1, steps, 2, 1, 1, 1, dtype=torch.bool)
+    problem = Problem(scores[None], yes, ~yes[..., 0, 0, 0], moves, steps)
 
     def ours() -> list[int]:
-        path = best_path(scores[None], yes, lengths, start, ~yes[..., 0, 0, 0], moves)
-        return path[0, :, 0].tolist()
+        ((policy,),) = solve([problem], Executor(device).run)
+        path = [policy.opening([0] * grid[0])]
+        for step in range(steps):
+            path.append(policy.after(path[-1], step)[0])
+        return [(size * grid[1] + row) * grid[2] + column for _, size, row, column in path[1:]]
 
     cells = torch.cartesian_prod(*map(torch.arange, grid))
     price = torch.zeros(len(cells), len(cells))
@@ -76,7 +81,7 @@ def search(device: str) -> dict[str, Any]:
     (fast, found), (slow, expected) = (
         min(_timed(each) for _ in range(3)) for each in (ours, dense)
     )
-    same = [n % len(cells) for n in found] == [n % len(cells) for n in expected]
+    same = found == [n % len(cells) for n in expected]
     return {"states": len(table), "ours": fast / steps, "dense": slow / steps, "same": same}
 
 

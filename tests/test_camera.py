@@ -34,7 +34,7 @@ def jumps(path):
 
 def test_window_scores_are_the_sums_and_means_of_eqs_5_and_8():
     settings, picture = build(PlanSettings, method="paper", window=0.6), Box(0, 0, 64, 36)
-    states = States.of(picture, Fraction(1), ["crop"], 1.3, settings, Timing(25, 0, None), None)
+    states = States.of(picture, Fraction(1), ["crop"], 1.3, settings, Timing(25, 0, None))
     windows = states.windows
     relevance = torch.rand(2, 36, 64, generator=torch.Generator().manual_seed(0))
     scorer = StateScorer(

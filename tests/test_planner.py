@@ -139,7 +139,7 @@ def test_cues_and_scores_stay_on_the_device(config):
     window = FrameWindow(25, rgb, torch.tensor([0, 5]), luma, each / 25, each // 6)
     view = CueInputs(model.extractor, window)
     settings, aspect = build(PlanSettings), Fraction(9, 16)
-    states = States.of(SOURCE.picture, aspect, LAYOUTS, None, settings, Timing(5, 0, None), None)
+    states = States.of(SOURCE.picture, aspect, LAYOUTS, None, settings, Timing(5, 0, None))
     scorer = StateScorer(states, SOURCE.picture, aspect, settings.style, (36, 64), model.device)
     boxes = torch.empty(2, 8, 9, device="meta")
     assert model.extractor.network

@@ -4,23 +4,17 @@ import itertools
 import math
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panscan_torch.search.recursion import (
-    BACK,
-    FORBIDDEN,
-    HELD_BACK,
-    HELD_ONWARD,
-    MODES,
-    ONWARD,
-    Cut,
-    Moves,
-    best_path,
-)
+from panscan_torch.cues.executor import Executor
+from panscan_torch.search.moves import FORBIDDEN, Cut, Moves
+from panscan_torch.search.recursion import BACK, HELD_BACK, HELD_ONWARD, MODES, ONWARD, best_moves
 from panscan_torch.search.resumable import Search, SearchConfig, Step
+from panscan_torch.search.solver import Problem, solve
 from panscan_torch.search.timing import Timing
 
 eighths = st.integers(0, 8).map(lambda n: n / 8)  # exact in binary, so totals compare exactly
@@ -93,73 +87,98 @@ def problems(draw):
         draw(st.integers(1, grid[0])),
     )
     rng = torch.Generator().manual_seed(draw(st.integers(0, 10**6)))
-    scores = torch.randint(-24, 24, (2, steps, *grid), generator=rng) / 8
-    allowed = torch.rand(2, steps, 2, *grid, generator=rng) > draw(st.sampled_from([0, 0.3]))
-    lengths = torch.tensor([steps, draw(st.integers(1, steps))])
-    state = st.integers(0, len(MODES) * math.prod(grid) - 1)
-    start = torch.tensor([[-1, -1], [draw(state), draw(state)]])
-    return scores, allowed, lengths, start, torch.rand(2, steps, 2, generator=rng) > 0.2, moves
+    scores = torch.randint(-24, 24, (1, steps, *grid), generator=rng) / 8
+    allowed = torch.rand(1, steps, 2, *grid, generator=rng) > draw(st.sampled_from([0, 0.3]))
+    return Problem(scores, allowed, torch.rand(1, steps, 2, generator=rng) > 0.2, moves, steps)
 
 
-@given(problems())
-def test_the_path_is_one_of_the_best_of_all_paths(problem):
-    scores, allowed, lengths, start, may_cut, moves = problem
-    found = best_path(*problem).tolist()
-    states = list(itertools.product(MODES, *map(range, scores.shape[2:])))
-    gains = (scores[:, :, None] - FORBIDDEN * ~allowed[:, :, [0, 0, 1, 1]]).flatten(2).tolist()
-    for row, length in enumerate(lengths.tolist()):
-        holds = [state for state in states if state[0] in HOLDS]
-        firsts = holds if start[row, 0] < 0 else [states[each] for each in start[row]]
-        totals = {}
-        for first in firsts:
-            for price, path in every_path(states, first, 0, length, may_cut[row].tolist(), moves):
-                flat = tuple((states.index(state), cut) for state, cut in path)
-                total = sum(gains[row][t][state] for t, (state, _) in enumerate(flat)) - price
-                totals[flat] = max(total, totals.get(flat, -math.inf))
-        assert totals[tuple(map(tuple, found[row][:length]))] == max(totals.values())
+def path_from(state, policy, moves):
+    path = []
+    while len(path) < len(policy):
+        state, cuts = policy.after(state, len(path))
+        path += [(state, cuts)] + [(state, False)] * (moves.stay - 1) * cuts
+    return path
 
 
-def random_problem(batch=3, steps=90, device="cpu"):
+def best_path(problem, policy):
+    return path_from(policy.opening([0] * problem.grid[0]), policy, problem.moves)
+
+
+@given(problems(), st.data())
+def test_the_path_is_one_of_the_best_of_all_paths(problem, data):
+    scores, allowed, may_cut, moves, length = problem
+    ((policy,),) = solve([problem], Executor().run)
+    states = list(itertools.product(MODES, *map(range, problem.grid)))
+    gains = (scores[0, :, None] - FORBIDDEN * ~allowed[0, :, [0, 0, 1, 1]]).numpy()
+    entry = [data.draw(eighths) for _ in range(problem.grid[0])]
+    holds, anywhere = [s for s in states if s[0] in HOLDS], data.draw(st.sampled_from(states))
+    starts = [
+        (holds, policy.opening(entry)),
+        ([anywhere], anywhere),
+        ([(way, *anywhere[1:]) for way in HOLDS], policy.either_way(anywhere)),
+    ]
+    for firsts, chosen in starts:
+        totals = {
+            (first, *path): sum(gains[t][state] for t, (state, _) in enumerate(path))
+            - (price + entry[first[1]])
+            for first in firsts
+            for price, path in every_path(states, first, 0, length, may_cut[0].tolist(), moves)
+        }
+        assert totals[chosen, *path_from(chosen, policy, moves)] == max(totals.values())
+
+
+def random_problem(steps=90, grid=(2, 1, 20), prices=(0, 0.1, 0.3), gap=6, device="cpu"):
     rng = torch.Generator().manual_seed(1)
-    scores = torch.rand(batch, steps, 2, 1, 20, generator=rng)
-    allowed = torch.ones(batch, steps, 2, 1, 1, 1, dtype=torch.bool)
-    lengths = torch.tensor([steps, steps // 2, 1])[:batch]
-    tensors = scores, allowed, lengths, torch.full((batch, 1), -1), allowed[:, :, :, 0, 0, 0]
-    moves = Moves(((0, 0.2), (0,), (0, 0.1, 0.3)), 0.2, 0.01, Cut(0.1, 4, 6, 0.3), zoomable=2)
-    return [each.to(device) for each in tensors], moves
+    scores = torch.rand(1, steps, *grid, generator=rng) - 0.9  # mostly worse than any padding
+    allowed = torch.ones(1, steps, 2, 1, 1, 1, dtype=torch.bool)
+    moves = Moves(((0, 0.2), (0,), prices), 0.2, 0.01, Cut(0.1, 4, gap, 0.3), zoomable=2)
+    return Problem(scores.to(device), allowed, allowed[..., 0, 0, 0], moves, steps)
 
 
-def test_a_sequence_gets_the_same_path_alone_and_in_a_batch_on_any_device(device):
-    tensors, moves = random_problem(device=device)
-    together = best_path(*tensors, moves).cpu()
-    assert together[0, :, 1].any()
-    for row, length in enumerate(tensors[2].tolist()):
-        alone = [each[row : row + 1].cpu() for each in tensors]
-        alone = [each[:, :length] if each.ndim > 1 else each for each in alone]
-        assert torch.equal(best_path(*alone, moves)[0], together[row, :length])
+def test_other_lengths_grids_and_prices_share_a_batch_and_keep_their_paths_on_any_device(device):
+    shapes = [(60,), (31, (3, 1, 9), (0, 0.02), 3), (1,), (45, (2, 1, 33), (0, 0, 0.01, 0.02), 12)]
+    calls = []
+
+    def run(function, *tensors, **constants):
+        calls.append(function)
+        return function(*tensors, **constants)
+
+    together = solve([random_problem(*each, device=device) for each in shapes], run)
+    assert len(calls) == 1
+    for shape, (policy,) in zip(shapes, together, strict=True):
+        problem = random_problem(*shape)
+        path = best_path(problem, policy)
+        assert path == best_path(problem, solve([problem], run)[0][0])
+        assert any(cuts for _, cuts in path) or problem.moves.cut.gap != 3
 
 
 def test_the_recursion_never_reads_a_value_back():
-    tensors, moves = random_problem(device="meta")  # which has no values to read
-    assert best_path(*tensors, moves).shape == (3, 90, 2)
+    *tensors, moves, length = problem = random_problem()
+    rules = moves.rules(problem.grid)
+    tensors.insert(2, torch.tensor([length]))
+    tensors.append(torch.tensor([moves.row(rules)]))
+    on_meta = (each.to("meta") for each in tensors)  # which has no values to read
+    assert best_moves(*on_meta, rules).shape == (1, 92, 4, 2, 1, 20)
 
 
-FREE = SimpleNamespace(allowed=lambda times, last: None, priced=lambda scores, times: scores)
+FREE = SimpleNamespace(
+    allowed=lambda times, last: np.ones((len(times), 2, 1, 1, 1), bool),
+    charge=lambda scores, times: None,
+)
 
 
 def decide(scores, moves, timing, chunk):
-    config = SearchConfig(
-        moves, timing, 0, lambda function, *tensors, **more: function(*tensors, **more)
-    )
-    search, decisions = Search(config, FREE, torch.zeros(2)), []
+    search, posed = Search(SearchConfig(moves, timing, 0), FREE), []
     for part in scores.split(chunk):
-        decisions += search.push(part, [Step(0.0)] * len(part))
-    return decisions + search.flush(0)
+        search.push(part, [Step(0.0)] * len(part))
+        posed.append(search.pose())
+    solved = (each for own in [*posed, search.pose(0)] for each in solve(own, Executor().run))
+    return [step for own in solved for policy in own for step in search.follow(policy, [0, 0])]
 
 
 @pytest.mark.parametrize(("stride", "horizon"), [(1, 0), (3, 0), (1, 5), (4, 9)])
 def test_early_tracebacks_join_up_however_the_scores_arrive(stride, horizon):
-    (scores, *_), moves = random_problem(batch=1)
+    scores, _, _, moves, _ = random_problem()
     timing = Timing(6, 0, stride, horizon)
     decisions = decide(scores[0], moves, timing, chunk=7)
     assert decisions == decide(scores[0], moves, timing, chunk=90)
@@ -171,7 +190,7 @@ def test_early_tracebacks_join_up_however_the_scores_arrive(stride, horizon):
 
 
 def test_a_long_lookahead_finds_the_path_of_the_full_traceback():
-    (scores, *_), moves = random_problem(batch=1)
+    scores, _, _, moves, _ = random_problem()
     moves = Moves(moves.prices, moves.start, moves.moving, zoomable=2)
     full = decide(scores[0], moves, Timing(6, 0, None), chunk=7)
     assert decide(scores[0], moves, Timing(6, 0, 5, 50), chunk=7) == full
@@ -181,5 +200,8 @@ def test_a_long_lookahead_finds_the_path_of_the_full_traceback():
 def test_a_state_that_is_forbidden_for_an_hour_does_not_overflow():
     scores, allowed = torch.zeros(1, 1500, 1, 1, 2), torch.zeros(1, 1500, 2, 1, 1, 2).bool()
     allowed[:, :, 1, 0, 0, 1] = True
-    rest = torch.tensor([1500]), torch.tensor([[-1]]), allowed[..., 0, 0, 0]
-    assert (best_path(scores, allowed, *rest, Moves(((0,), (0,), (0,))))[..., 0] % 2 == 1).all()
+    problem = Problem(scores, allowed, allowed[..., 0, 0, 0], Moves(((0,), (0,), (0,))), 1500)
+    ((policy,),) = solve([problem], Executor().run)
+    assert {state[1:] for state, _ in best_path(problem, policy)} == {(0, 0, 1)}
+    stuck = path_from((HELD_BACK, 0, 0, 0), policy, problem.moves)
+    assert {state[1:] for state, _ in stuck} == {(0, 0, 0)}

@@ -14,7 +14,7 @@ from ..cues.custom import CustomCue, boxes_cue
 from ..cues.frames import FrameBatch
 from ..files.guidance import Guidance
 from ..search.captions import CaptionLifter
-from ..search.planner import PathPlanner
+from ..search.planner import PathPlanner, decide
 from ..search.scene import Scene
 from ..search.strips import StripPlacer
 from .following import Trails
@@ -75,7 +75,6 @@ class Planner:
                 source,
                 aspect,
                 self.spec,
-                run=model.executor.run,
                 directions=self._directions,
                 first_frame=first_frame,
                 cue_delay=self._analyser.delay,
@@ -124,15 +123,17 @@ class Planner:
             scene, relevance = self._observe(each)
             if self._on_relevance and len(relevance):
                 self._on_relevance(each.times[each.sampled], relevance)
-            for own, planner in zip(pieces, self._path_planners, strict=True):
-                own += planner.push(each, scene)
+            for planner in self._path_planners:
+                planner.push(each, scene)
+            self._decide(pieces)
             for lifter in self._lifters:
                 lifter.observe(each)
             self._last_shot, self._last_time = int(each.shots[-1]), float(each.times[-1])
-        paths = [
-            planner.joined(own + planner.flush() if last else own)
-            for own, planner in zip(pieces, self._path_planners, strict=True)
-        ]
+        if last:
+            for planner in self._path_planners:
+                planner.close()
+            self._decide(pieces)
+        paths = list(map(PathPlanner.joined, self._path_planners, pieces))
         for index, lifter in enumerate(self._lifters):
             paths[index] = lifter.push(paths[index], last)
         for inspector, path in zip(self.inspectors, paths, strict=False):
@@ -154,6 +155,11 @@ class Planner:
                 self.inspectors[0].push(
                     path[slice(*torch.searchsorted(path.times, edges).tolist())]
                 )
+
+    def _decide(self, pieces: list[list[CropPath]]) -> None:
+        decided = decide(self._path_planners, self._model.executor.run)
+        for own, more in zip(pieces, decided, strict=True):
+            own += more
 
     def _observe(self, features: Features) -> tuple[Scene, Tensor]:
         """The scene for the search, and the plain relevance."""

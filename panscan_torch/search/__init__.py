@@ -1,1 +1,1 @@
-"""From relevance maps to boxes: window scores, the max-plus recursion, traceback, easing."""
+"""From relevance maps to boxes: window scores, the max-plus recursion, its path, easing."""

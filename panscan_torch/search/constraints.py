@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -103,25 +104,24 @@ class Constraints:
                 names = " and ".join(map(str, sorted(together, key=lambda each: each.line)))
                 raise InputError(f"{each.file}: {names} contradict each other")
 
-    def allowed(self, times: list[float], last_frame: float) -> Tensor | None:
-        """(T, 2, S, Y, X) for moving and for holding, or None where all is allowed."""
+    def allowed(self, times: list[float], last_frame: float) -> np.ndarray:
+        """(T, 2, S, Y, X) for moving and for holding; S, Y and X are 1 where all is allowed."""
         near = {d: steps for d, steps in self._steps(times).items() if d.start <= last_frame}
         if not near:
-            return None
+            return np.ones((len(times), 2, 1, 1, 1), bool)
         result = torch.ones(len(times), 2, *self._states.shape, dtype=torch.bool)
         for each, steps in near.items():
             result[steps] &= self._masks[each]
             if each.kind == "hold":
                 result[steps, 0] = False
-        return result
+        return result.numpy()
 
-    def priced(self, scores: Tensor, times: list[float]) -> Tensor:
-        """While a direction places the window, it is no wider than it must be."""
+    def charge(self, scores: Tensor, times: list[float]) -> None:
+        """Lower the scores, so that a directed window is no wider than it must be."""
         placed = [steps for d, steps in self._steps(times).items() if d.region or d.centre]
-        if not placed:
-            return scores
-        prices = _NEEDLESS * torch.stack(placed).any(0)[:, None] * torch.arange(scores.shape[1])
-        return scores - to_device(prices, scores.device)[..., None, None]
+        if placed:
+            prices = _NEEDLESS * torch.stack(placed).any(0)[:, None] * torch.arange(scores.shape[1])
+            scores -= to_device(prices, scores.device)[..., None, None]
 
     def enforce(self, path: CropPath) -> CropPath:
         """Keep regions in view in the frames around a cut too, where easing extrapolates."""
@@ -136,6 +136,8 @@ class Constraints:
 
     def _steps(self, times: list[float]) -> dict[Direction, Tensor]:
         """The directions that hold at any of these times, and (T,) at which."""
+        if not self._masks:
+            return {}
         clock, margin = torch.tensor(times, dtype=torch.float64), self._margin
         return {
             each: (clock >= each.start - margin) & (clock < each.end + margin)

@@ -1,34 +1,32 @@
 """The search over one segment, which decides as it goes (the paper's early traceback)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..cues.executor import to_device
 from .easing import as_eased, reach
-from .recursion import HELD_BACK, HELD_ONWARD, Moves, best_path
+from .moves import Moves
+from .recursion import HELD_ONWARD
+from .solver import MOST_WINDOWS, Policy, Problem, State
 from .timing import Timing
-
-Run = Callable[..., Tensor]  # as Executor.run
 
 _RECENT = 0.5  # seconds averaged into the picture that is assumed to last
 _LAYOUT_LASTS = 6.0  # further seconds for which the last layout is assumed to earn its mean score
 _RESTED = 2.5  # seconds of a decided hold, after which the last pan's way is forgotten
 _NO_TIME, _ENDING = 0.3, 0.6  # weights of a step that leaves no time for a proper move
-_ROUND_UP = 6  # steps; problems of one shape can share a batch
 
 
 class Limits(Protocol):
     """What directions ask of the steps at some times."""
 
-    def allowed(self, times: list[float], last_frame: float) -> Tensor | None: ...
+    def allowed(self, times: list[float], last_frame: float) -> np.ndarray: ...
 
-    def priced(self, scores: Tensor, times: list[float]) -> Tensor: ...
+    def charge(self, scores: Tensor, times: list[float]) -> None: ...
 
 
 class Step(NamedTuple):
@@ -46,101 +44,113 @@ class SearchConfig:
     moves: Moves
     timing: Timing
     persistence: int  # steps for which the latest picture is assumed to last
-    run: Run
     still: bool = False  # bars every move and cut
 
 
 class Search:
-    """Push scores, take decisions, flush.
+    """Push scores, pose the look-aheads that they complete, and follow each one's policy.
 
-    Each traceback solves the undecided steps afresh from the last decided state, so two
-    tracebacks always join, and how the scores were split into pushes makes no difference.
-    `entry` (S,) is the price of opening in each layout.
+    A look-ahead is solved afresh and followed from the last decided state, so two of them always
+    join, and how the scores were split into pushes makes no difference.
     """
 
-    def __init__(self, config: SearchConfig, limits: Limits, entry: Tensor) -> None:
-        self._config, self._limits, self._entry = config, limits, entry
-        self._stay = config.moves.cut.stay if config.moves.cut else 0
+    def __init__(self, config: SearchConfig, limits: Limits) -> None:
+        self._config, self._limits, self._stay = config, limits, config.moves.stay
         self._scores: list[Tensor] = []
         self._steps: list[Step] = []
-        self._state, self._decided = -1, 0
+        self._posed = 0  # steps before those
+        self._state: State | None = None
         self._held = 0  # decided steps since the window last moved
         self._locked = 0  # steps for which a stay must still be held
 
-    def push(self, scores: Tensor, steps: list[Step]) -> list[Decision]:
-        """Take the gains (T, S, Y, X) of further steps, and return those now decided."""
-        self._scores += scores.unbind()
+    def push(self, scores: Tensor, steps: list[Step]) -> None:
+        """Take the gains (T, S, Y, X) of further steps."""
+        self._scores.append(scores)
         self._steps += steps
-        timing, decisions = self._config.timing, []
+
+    def pose(self, end: float = math.inf) -> list[Problem]:
+        """The look-aheads that are complete; all the rest too, given the time of the last frame."""
+        timing, problems = self._config.timing, []
         while timing.stride is not None:
             # No frame can be eased until its neighbours are decided, so the first wait is free.
-            count = timing.stride + (reach(timing.radius) if self._state < 0 else 0)
-            if len(self._scores) < count + timing.horizon:
+            count = timing.stride + (0 if self._posed else reach(timing.radius))
+            if (complete := (len(self._steps) - timing.horizon) // count) < 1:
                 break
-            decisions += self._decide(count, count + timing.horizon, math.inf)
+            most = MOST_WINDOWS // self._scores[0].shape[1:].numel() if self._posed else 1
+            number = min(complete, max(most, 1))
+            problems.append(self._problem(number, count, count + timing.horizon, math.inf))
+        if end < math.inf and self._steps:
+            problems.append(self._problem(1, len(self._steps), len(self._steps), end))
+        return problems
+
+    def follow(self, policy: Policy, entry: list[float]) -> list[Decision]:
+        """Decide the next look-ahead's steps. `entry` is the price of opening in each layout."""
+        state, decisions = self._state or policy.opening(entry), []
+        if self._held >= _RESTED * self._config.timing.rate:
+            state = policy.either_way(state)
+        _, rows, columns = policy.grid
+        for step in range(len(policy)):
+            state, cuts = (state, False) if self._locked else policy.after(state, step)
+            mode, layout, row, column = state
+            decisions.append(Decision((layout * rows + row) * columns + column, cuts))
+            self._held = self._held + 1 if mode >= HELD_ONWARD else 0
+            self._locked = self._stay - 1 if cuts else max(self._locked - 1, 0)
+        self._state = state
         return decisions
 
-    def flush(self, end: float) -> list[Decision]:
-        """Decide the rest, given the time of the last frame."""
-        count = len(self._scores)
-        return self._decide(count, count, end) if count else []
-
-    def _decide(self, count: int, seen: int, end: float) -> list[Decision]:
-        config, stay = self._config, self._stay
-        scores = as_eased(torch.stack(self._scores[:seen]), config.timing.radius)
-        steps, device = self._steps[:seen], scores.device
+    def _problem(self, number: int, count: int, seen: int, end: float) -> Problem:
+        """`number` look-aheads of `seen` steps, each of which decides `count`."""
+        config, stay, starts = self._config, self._stay, range(0, number * count, count)
+        waiting = torch.cat(self._scores) if self._scores[1:] else self._scores[0]
+        scores = waiting.unfold(0, seen, count)[:number].movedim(-1, 0)  # (T, W, S, Y, X)
+        scores = as_eased(scores, config.timing.radius)
+        steps = [self._steps[start : start + seen] for start in starts]
         if config.persistence and end == math.inf:
             scores, steps = self._prolonged(scores, steps)
-        length, windows = len(scores), scores[0].numel()
+        scores, length = scores.transpose(0, 1), len(scores)
 
         # A stay must fit between a cut and either end of the segment. Where none does, a change of
         # speaker counts for less, or the window would whip across instead. So does the end of a
         # long shot, where a pan would be cut short.
-        step, two_people = torch.arange(length), torch.tensor([each.may_cut for each in steps])
-        since, left = step + self._decided, length - step if end < math.inf else step + stay
+        step = np.arange(length)
+        two_people = np.array([[each.may_cut for each in own] for own in steps])
+        since = self._posed + np.add.outer(starts, step)
+        left = length - step if end < math.inf else step + stay
         has_room = (since >= stay) & (left >= stay)
         ending = (left < stay) & (since > 4 * stay)
-        weights = torch.where(two_people & ~has_room, _NO_TIME, 1 - ending * (1 - _ENDING))
-        weights = weights.view(-1, 1, 1, 1)
-        best = scores.amax((2, 3), keepdim=True)  # which leaves the choice of layout as it was
-        scores = best.lerp(scores, to_device(weights, device))
-        start = [self._state] * 2
-        if self._state < 0:
-            scores[0] -= to_device(self._entry, device).view(-1, 1, 1)
-        elif self._held >= _RESTED * config.timing.rate:
-            start = [self._state % windows + mode * windows for mode in (HELD_ONWARD, HELD_BACK)]
+        weights = np.where(two_people & ~has_room, _NO_TIME, np.where(ending, _ENDING, 1))
+        kept = to_device(torch.from_numpy(weights).float(), scores.device)[..., None, None, None]
+        # The best of each layout stays, which leaves the choice of layout as it was.
+        scores = scores.amax((3, 4), keepdim=True).lerp(scores, kept)
 
-        times = [each.time for each in steps]
-        scores, allowed = self._limits.priced(scores, times), self._limits.allowed(times, end)
-        if allowed is None:
-            allowed = torch.ones(length, 2, 1, 1, 1, dtype=torch.bool)
-        allowed[: length if config.still else self._locked, 0] = False
+        masks = []
+        for own, row in zip(steps, scores, strict=True):
+            times = [each.time for each in own]
+            self._limits.charge(row, times)
+            masks.append(self._limits.allowed(times, end))
+        allowed = np.stack(np.broadcast_arrays(*masks))
+        allowed[:, :, 0] &= not config.still
         # A step that may not move may not cut either.
-        has_room &= allowed[:, 0].flatten(1).any(1)
-        may_cut = torch.stack([has_room & two_people, has_room], 1)
-        spare = (0, -length % _ROUND_UP)
-        scores, allowed, may_cut = (
-            F.pad(each, (0, 0) * (each.ndim - 1) + spare) for each in (scores, allowed, may_cut)
+        has_room &= allowed[:, :, 0].any((2, 3, 4))
+        may_cut = np.stack([has_room & two_people, has_room], 2)
+
+        done = number * count
+        self._scores, self._posed = [waiting[done:]], self._posed + done
+        del self._steps[:done]
+        return Problem(
+            scores, torch.from_numpy(allowed), torch.from_numpy(may_cut), config.moves, count
         )
-        problem = allowed, torch.tensor(length), torch.tensor(start), may_cut
-        on_device = (to_device(each[None], device) for each in problem)
-        path = config.run(best_path, scores[None], *on_device, moves=config.moves)[0, :count]
 
-        decisions = []
-        for state, cuts in path.tolist():
-            decisions.append(Decision(state % windows, bool(cuts)))
-            self._held = self._held + 1 if state // windows >= HELD_ONWARD else 0
-            self._locked = stay - 1 if cuts else max(self._locked - 1, 0)
-            self._state = state
-        self._decided += count
-        del self._scores[:count], self._steps[:count]
-        return decisions
-
-    def _prolonged(self, scores: Tensor, steps: list[Step]) -> tuple[Tensor, list[Step]]:
+    def _prolonged(
+        self, scores: Tensor, steps: list[list[Step]]
+    ) -> tuple[Tensor, list[list[Step]]]:
         """Assume that the latest picture lasts, or no move would pay for itself in time."""
-        more, rate, last = self._config.persistence, self._config.timing.rate, steps[-1]
+        more, rate = self._config.persistence, self._config.timing.rate
         latest = scores[-max(1, round(_RECENT * rate)) :].mean(0)
-        by_layout = scores.amax((2, 3), keepdim=True).mean(0)
-        scores = torch.cat([scores, latest.expand(more, -1, -1, -1)])
-        scores[-1] += by_layout * (_LAYOUT_LASTS * rate)
-        return scores, steps + [last._replace(time=last.time + (n + 1) / rate) for n in range(more)]
+        by_layout = scores.amax((3, 4), keepdim=True).mean(0)
+        scores = torch.cat([scores, latest.expand(more, *latest.shape)])
+        scores[-1].add_(by_layout, alpha=_LAYOUT_LASTS * rate)
+        return scores, [
+            own + [Step(own[-1].time + (n + 1) / rate, own[-1].may_cut) for n in range(more)]
+            for own in steps
+        ]

@@ -34,7 +34,7 @@ class Scored(NamedTuple):
     may_cut: Tensor  # (K,) bool
     panes: Tensor  # (K, P, MOST_PANES, 4) ideal corners in pixels; NaN where a split is unfit
 
-    def pick(self, rows: Tensor) -> "Scored":
+    def pick(self, rows: Tensor | slice) -> "Scored":
         return Scored(*(each[rows] for each in self))
 
 

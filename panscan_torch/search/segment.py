@@ -1,7 +1,9 @@
 """A run of frames with no cut in the source: its steps in the search, and its frames' panes."""
 
 import itertools
+import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +11,11 @@ import torch
 from torch import Tensor
 
 from ..croppath import CropPath, Layout
-from ..cues.executor import on_cpu
 from .easing import ease, reach
 from .follower import Follower
 from .resumable import Decision, Limits, Search, Step
 from .scores import Scored
+from .solver import Policy, Problem
 from .states import States
 
 _LONGEST_GAP = 3.0  # seconds between two frames that count as steps; a frozen screen needs no more
@@ -38,9 +40,10 @@ class Segment:
     `template` is an empty path that gives the source and the aspect.
     """
 
-    def __init__(self, states: States, limits: Limits, entry: Tensor, template: CropPath) -> None:
+    def __init__(self, states: States, limits: Limits, template: CropPath) -> None:
         self.states, self._timing, self._template = states, states.config.timing, template
-        self._search = Search(states.config, limits, entry)
+        self._search = Search(states.config, limits)
+        self.is_closed = False  # no more frames will come
         self.layout = 0  # of the last decided step
         self._steps = 0  # pushed so far
         self._offset = 0  # the tick of step 0, plus any ticks skipped since
@@ -50,7 +53,7 @@ class Segment:
         self._decided: list[Framing] = []
         self._follower: Follower | None = None
 
-    def push(self, times: list[float], ticks: dict[int, int], scored: Scored) -> list[CropPath]:
+    def push(self, times: list[float], ticks: dict[int, int], scored: Scored) -> None:
         """Take frames, the ticks of those analysed (by index), and their scores.
 
         The first call must have an analysed frame.
@@ -73,15 +76,19 @@ class Segment:
         if len(rows) > len(ticks):
             scored = scored.pick(torch.tensor(rows))
         if rows:
-            kept, may_cut, panes = on_cpu(*scored[1:])
-            self._undecided += zip(kept, panes, strict=True)
-            steps = list(map(Step, step_times, may_cut.bool().tolist()))
-            self._record(self._search.push(scored.scores / rate, steps))
-        return self._release(last=False)
+            self._undecided += zip(scored.kept, scored.panes, strict=True)
+            steps = list(map(Step, step_times, scored.may_cut.bool().tolist()))
+            self._search.push(scored.scores / rate, steps)
 
-    def flush(self) -> list[CropPath]:
-        self._record(self._search.flush(self._frames[-1][0] if self._frames else 0))
-        return self._release(last=True)
+    def pose(self) -> list[Problem]:
+        """What can be decided now."""
+        end = self._frames[-1][0] if self._frames else 0
+        return self._search.pose(end if self.is_closed else math.inf)
+
+    def release(self, policies: Iterable[Policy], entry: list[float]) -> list[CropPath]:
+        """The frames that are final, given the policies of what was posed."""
+        self._record([step for each in policies for step in self._search.follow(each, entry)])
+        return self._release(self.is_closed)
 
     def _record(self, decisions: list[Decision]) -> None:
         if not decisions:

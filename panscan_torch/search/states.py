@@ -5,13 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 
-import torch
-from torch import Tensor
-
 from ..config.plan import PlanSettings
 from ..croppath import Box
 from .layouts import Layouts, layouts_for
-from .resumable import Run, SearchConfig
+from .resumable import SearchConfig
 from .timing import Timing
 from .windows import Windows
 
@@ -33,7 +30,6 @@ class States:
         max_zoom: float | None,
         settings: PlanSettings,
         timing: Timing,
-        run: Run,
     ) -> "States":
         camera, limit = settings.style, max_zoom or math.inf
         layouts = layouts_for(picture, aspect, names, settings.window, limit, camera.published)
@@ -41,7 +37,7 @@ class States:
         windows = Windows(picture, aspect, layouts.scales or (math.inf,))
         moves, persistence = windows.moves(camera, timing.rate), camera.persistence * timing.rate
         still = settings.camera == "still"
-        return cls(layouts, windows, SearchConfig(moves, timing, round(persistence), run, still))
+        return cls(layouts, windows, SearchConfig(moves, timing, round(persistence), still))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -52,10 +48,10 @@ class States:
         sizes = [*self.layouts.scales, *(split.panes for split in self.layouts.splits)]
         return self.layouts.name(layout), round(sizes[layout], 1)
 
-    def entry_prices(self, before: tuple[str, float] | None) -> Tensor:
-        """(S,) so that padding or a split does not pop in for one short shot."""
+    def entry_prices(self, before: tuple[str, float] | None) -> list[float]:
+        """For each layout, so that padding or a split does not pop in for one short shot."""
         cut = self.config.moves.cut
-        looks = map(self.look, range(len(self.layouts)))
-        new = torch.tensor([look[0] != "crop" and look != before for look in looks])
         # A video's first shot breaks no habit, so it pays less.
-        return new * (_ENTRY * cut.layout if cut else 0.0) / (1 if before else 2)
+        price = (_ENTRY * cut.layout if cut else 0.0) / (1 if before else 2)
+        looks = map(self.look, range(len(self.layouts)))
+        return [price * (look[0] != "crop" and look != before) for look in looks]

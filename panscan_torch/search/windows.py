@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..config.camera import CameraConfig
 from ..croppath import Box, largest_window
-from .recursion import FORBIDDEN, Cut, Moves
+from .moves import FORBIDDEN, Cut, Moves
 
 CELLS_PER_WINDOW = 32
 _MOST_CELLS = 160  # per axis, which bounds the work at extreme aspects
