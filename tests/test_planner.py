@@ -162,7 +162,8 @@ def test_the_whole_planner_reads_back_seldom_and_never_a_map():
             reads = "cpu", "item", "tolist", "numpy", "__bool__", "__int__", "__float__", "nonzero"
             if function.__name__ not in reads:
                 return super().__torch_function__(function, types, args, kwargs)
-            sizes.append(args[0].numel())
+            is_pointers = args[0].dtype == torch.int32  # the search's, which the host follows
+            sizes.append(0 if is_pointers else args[0].numel())
             return function(args[0].as_subclass(torch.Tensor))
 
     model = Model.load(build(PlanSettings, device="cpu"))
@@ -170,7 +171,7 @@ def test_the_whole_planner_reads_back_seldom_and_never_a_map():
     frames = crossing(10)[0]
     assert len(CropPath.join(planned(frames, len(frames), model, OnDevice, layout="crop"))) == 150
     analysed, cells = 50, 36 * 64
-    assert 0 < len(sizes) < analysed
+    assert 0 < len(sizes) < analysed / 2
     assert sum(sizes) < analysed * cells
 
     # Lettering is followed on the CPU, so frames that arrive on the device are read, all at once.
