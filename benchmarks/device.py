@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ def measure(device: str) -> dict[str, Any]:
     settings = build(PlanSettings, {"device": device})
     model = Model.load(settings, DynamicBatcher)
     model.executor.batch_sizes, on_cuda = ACCELERATOR_BATCHES, model.device.type == "cuda"
-    streams, seconds = (16, 120) if on_cuda else (4, 30)
+    streams, seconds = (16, 120) if on_cuda else (4, 60)
     chunks = list(
         _chunks(Planner(model, settings, _SOURCE, Guidance()).spec, seconds, model.device)
     )
@@ -44,8 +45,7 @@ def measure(device: str) -> dict[str, Any]:
     def stream(chunks: list[FrameBatch]) -> None:
         planner = Planner(model, settings, _SOURCE, Guidance())
         for chunk in chunks:
-            planner.push(chunk)
-        planner.flush()
+            planner.push(chunk, last=chunk is chunks[-1])
 
     def counted(chunks: list[FrameBatch]) -> int:
         with _Operations() as operations:
@@ -53,7 +53,10 @@ def measure(device: str) -> dict[str, Any]:
         return operations.count
 
     frames, videos = seconds * _RATE, [_begun_later(chunks, n) for n in range(streams)]
-    stream([replace(each, luma=_watched(each.luma), rgb=_watched(each.rgb)) for each in chunks])
+    # Lettering is followed on the host, so what its network returns has to be marked afresh.
+    run = model.executor.run
+    with mock.patch.object(model.executor, "run", lambda *a, **k: _watched(run(*a, **k))):
+        stream([replace(c, luma=_watched(c.luma), rgb=_watched(c.rgb)) for c in chunks])
     alone = counted(chunks)
     with ThreadPoolExecutor(streams) as pool:
         # This also warms the device up.

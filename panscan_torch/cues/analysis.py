@@ -87,7 +87,8 @@ class Analyser:
         needs_thumbnails: bool = False,
     ) -> None:
         self._needs_thumbnails = needs_thumbnails
-        self._lettering = LetteringAnalyser(extractor.lettering_maps) if needs_lettering else None
+        lettering = extractor.lettering_maps, extractor.executor.batch_sizes.lettering
+        self._lettering = LetteringAnalyser(*lettering) if needs_lettering else None
         self._finds_faces = needs_tracks or needs_lettering or extractor.config.uses_network
         self._extractor, self._spec, self._rate, self._custom = extractor, spec, rate, custom
         self._detector, self._state = ShotDetector(rate), CueState(extractor, needs_tracks)
@@ -113,7 +114,8 @@ class Analyser:
         self._shots: list[int] = []  # trails the frames by the detector's delay
         self._done = 0  # how many of the held frames were handed on
 
-    def push(self, batch: FrameBatch) -> list[Features]:
+    def push(self, batch: FrameBatch, last: bool = False) -> list[Features]:
+        """Saying that a batch is the `last` saves the fixed cost of a `flush`."""
         luma, rgb = to_device(batch.luma, self._device), to_device(batch.rgb, self._device)
         self._luma, self._rgb = torch.cat([self._luma, luma]), torch.cat([self._rgb, rgb])
         if batch.detail is not None:
@@ -128,7 +130,7 @@ class Analyser:
         if batch.sound is not None and self._spec.sound_rate:
             self._sound = self._sound or SoundBuffer()
             self._sound.push(batch.sound)
-        return self._advance(luma, last=False)
+        return self._advance(luma, last)
 
     def flush(self) -> list[Features]:
         return self._advance(self._luma[:0], last=True)

@@ -18,10 +18,11 @@ class BatchSizes(NamedTuple):
     seconds: float  # of video in a chunk
     frames: int  # analysed frames in one call
     pictures: int  # of those, in one call of the subject network
+    lettering: int  # likewise of the lettering network, whether or not each turns out to be needed
 
 
 # A CPU wants its work to fit the cache, and a GPU wants few kernel launches.
-CPU_BATCHES, ACCELERATOR_BATCHES = BatchSizes(4.0, 24, 8), BatchSizes(10.0, 256, 256)
+CPU_BATCHES, ACCELERATOR_BATCHES = BatchSizes(4.0, 24, 8, 1), BatchSizes(20.0, 256, 256, 128)
 
 
 class Executor:

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -50,10 +51,13 @@ class Lettering(NamedTuple):
 
 
 class LetteringAnalyser:
-    """Takes every frame of one video in order. It all happens on the CPU but `network`."""
+    """Takes every frame of one video in order. It all happens on the CPU but `network`.
 
-    def __init__(self, network: Callable[[Tensor], Tensor]) -> None:
-        self._network = network
+    When that is needed for a frame, it is given `at_once`: that one and the next analysed ones.
+    """
+
+    def __init__(self, network: Callable[[Tensor], Tensor], at_once: int = 1) -> None:
+        self._network, self._at_once = network, at_once
         self._waiting: deque[np.ndarray] = deque()
         self._tracker, self._screens = LineTracker(), ScreenTracker()
         self._lines: list[Line] = []  # as the network last found them
@@ -70,24 +74,38 @@ class LetteringAnalyser:
         """Go through the next frames that were fed. `faces` (K, F, 5) is of the `sampled` ones."""
         result, people = Lettering.none(len(sampled)), faces.tolist()
         rows = {index: row for row, index in enumerate(sampled)}
+        frames = [self._waiting.popleft() for _ in range(len(times))]
+        ahead: dict[int, Tensor] = {}
+
+        def maps_of(row: int) -> Tensor:
+            if row not in ahead:
+                batch = np.stack([frames[index] for index in sampled[row : row + self._at_once]])
+                ahead.update(enumerate(self._network(torch.from_numpy(batch)), row))
+            return ahead.pop(row)
+
         for index, (time, shot) in enumerate(zip(times.tolist(), shots.tolist(), strict=True)):
-            self._tracker.see(frame := self._waiting.popleft(), time)
-            if index in rows:
-                found = self._analyse(frame, time, shot, people[rows[index]])
+            self._tracker.see(frames[index], time)
+            if (row := rows.get(index)) is not None:
+                found = self._analyse(frames[index], partial(maps_of, row), time, shot, people[row])
                 for table, values in zip(result, found, strict=True):
                     if values:
-                        table.numpy()[rows[index], : len(values)] = values
+                        table.numpy()[row, : len(values)] = values
         return result
 
     def _analyse(
-        self, frame: np.ndarray, time: float, shot: int, faces: list[list[float]]
+        self,
+        frame: np.ndarray,
+        maps: Callable[[], Tensor],
+        time: float,
+        shot: int,
+        faces: list[list[float]],
     ) -> tuple[list, ...]:
         ended = self._tracker.take_ended()
         stood = [each for each in ended if each.is_caption or each.end - each.start >= _STILL]
         urgent = shot != self._shot or any(each.line.overlay > _OVERLAY for each in stood)
         period = _PERIOD if time - self._caption_at < _LULL else _IDLE_PERIOD
         if urgent or time - self._seen_at > period:
-            self._detect(frame, time, urgent)
+            self._detect(frame, maps, time, urgent)
         ended = [each for each in ended + self._tracker.take_ended() if each.is_caption]
         self._recent += [each for each in ended if each.end - each.start >= _STILL]
         self._recent = [each for each in self._recent if time - each.end < _FOLLOWS]
@@ -105,12 +123,14 @@ class LetteringAnalyser:
         self._caption_at = time if captions else self._caption_at
         return lines, captions[-2 * MOST_LINES :], content or title, inset
 
-    def _detect(self, frame: np.ndarray, time: float, urgent: bool) -> None:
+    def _detect(
+        self, frame: np.ndarray, its_maps: Callable[[], Tensor], time: float, urgent: bool
+    ) -> None:
         pixels = frame[::3, ::3].astype(np.int16)
         if urgent or (abs(pixels - self._seen) > _CHANGE).sum() >= _CHANGED:
-            maps = self._network(torch.from_numpy(frame)[None])[0]
+            maps = its_maps()
             found = find_lines(maps)
-            found[:, :4] = (found[:, :4] / torch.tensor(frame.shape[::-1] * 2)).clamp(0, 1)
+            found[:, :4] = (found[:, :4] / np.array(frame.shape[::-1] * 2, np.float32)).clip(0, 1)
             lines = (Line(*each) for each in found.tolist())
             sure = [
                 each

@@ -54,17 +54,17 @@ class LetteringNetwork(nn.Module):
         return torch.cat([maps, screen[..., None, None].expand_as(maps[:, :1])], 1)
 
 
-def find_lines(maps: Tensor) -> Tensor:
+def find_lines(maps: Tensor) -> np.ndarray:
     """(L, 6) x1, y1, x2, y2 in pixels, confidence and probability of an overlay, from (7, h, w).
 
     Every run of cells along a row proposes a box, and proposals for one line are pooled. They are
     few, so this runs on the CPU, where `maps` must be.
     """
-    (chance, laid_over), edges = maps[[LINE, OVERLAY]].sigmoid().numpy(), maps[EDGES].numpy()
+    (chance, laid_over), edges = maps[LINE : OVERLAY + 1].sigmoid().numpy(), maps[EDGES].numpy()
     steps = np.diff((chance > _ON_LINE).astype(np.int8), prepend=0, append=0)
     (row, first), (_, stop) = (steps > 0).nonzero(), (steps < 0).nonzero()
     if not len(row):
-        return maps.new_zeros(0, 6)
+        return np.zeros((0, 6), np.float32)
     (left, top, right, bottom), chance = edges[:, row], chance[row]  # a row for each run
     columns, run = np.arange(maps.shape[2]), np.arange(len(row))
     values = np.stack([np.ones_like(top), top, bottom, chance, laid_over[row]])
@@ -83,7 +83,7 @@ def find_lines(maps: Tensor) -> Tensor:
     lines = (members * weight) @ runs / totals[:, None]
     lines[:, 0] = np.where(members, x1, np.inf).min(1)
     lines[:, 2] = np.where(members, x2, -np.inf).max(1)
-    return torch.from_numpy(lines[totals > 1.5]).float()
+    return np.asarray(lines[totals > 1.5], np.float32)
 
 
 def groups(linked: np.ndarray) -> np.ndarray:

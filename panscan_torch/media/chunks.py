@@ -21,6 +21,7 @@ class Chunk:
     rgb: list[np.ndarray] = field(default_factory=list)
     sound: np.ndarray | None = None
     detail: list[np.ndarray] = field(default_factory=list)
+    is_last: bool = False  # as far as was known when it was cut
 
     def frame_batch(self, spec: "InputSpec") -> "FrameBatch":
         import torch
@@ -67,4 +68,5 @@ def chunks(
             yield finished(chunk)
             chunk = Chunk()
     if chunk.times:
+        chunk.is_last = True
         yield finished(chunk)

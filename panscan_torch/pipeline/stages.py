@@ -70,15 +70,17 @@ def analyse(
 
     def plan() -> None:
         limit_torch_in_this_thread()
+        ended = False
         for chunk in to_analyse:
             with threads.timing("analyse"):
-                pieces = planner.push(chunk.frame_batch(planner.spec))
+                pieces = planner.push(chunk.frame_batch(planner.spec), ended := chunk.is_last)
             if backlog:
                 backlog.chunk_analysed(len(pieces[0]))
             to_render.put(pieces)
-        with threads.timing("analyse"):
-            pieces = planner.flush()
-        to_render.put(pieces)
+        if not ended:
+            with threads.timing("analyse"):
+                pieces = planner.flush()
+            to_render.put(pieces)
         to_render.close()
 
     def write(backlog: Backlog, sinks: VideoSinks) -> None:

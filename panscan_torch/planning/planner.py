@@ -104,9 +104,10 @@ class Planner:
         return cues + self._path_planners[0].timing.delay + lifting
 
     @torch.no_grad()
-    def push(self, batch: FrameBatch) -> list[CropPath]:
+    def push(self, batch: FrameBatch, last: bool = False) -> list[CropPath]:
+        """The `last` batch needs no `flush` after it."""
         with self._model.executor.working():
-            return self.plan(self._analyser.push(batch))
+            return self.plan(self._analyser.push(batch, last), last)
 
     @torch.no_grad()
     def flush(self) -> list[CropPath]:
@@ -119,20 +120,21 @@ class Planner:
         pieces: list[list[CropPath]] = [[] for _ in self._path_planners]
         if self._trails and self._holds_back:
             features = self._trails.release(self._follows, features, last)
-        for each in features:
+        for count, each in enumerate(features):
             scene, relevance = self._observe(each)
             if self._on_relevance and len(relevance):
                 self._on_relevance(each.times[each.sampled], relevance)
+            if count:  # the last piece waits, to be searched along with the end of the video
+                self._decide(pieces)
             for planner in self._path_planners:
                 planner.push(each, scene)
-            self._decide(pieces)
             for lifter in self._lifters:
                 lifter.observe(each)
             self._last_shot, self._last_time = int(each.shots[-1]), float(each.times[-1])
         if last:
             for planner in self._path_planners:
                 planner.close()
-            self._decide(pieces)
+        self._decide(pieces)
         paths = list(map(PathPlanner.joined, self._path_planners, pieces))
         for index, lifter in enumerate(self._lifters):
             paths[index] = lifter.push(paths[index], last)

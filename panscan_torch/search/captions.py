@@ -68,7 +68,8 @@ class CaptionLifter:
         x, y, w, h = self._frame
         times = features.times[features.sampled].tolist()
         shots, people = features.shots[features.sampled].tolist(), features.faces.tolist()
-        for time, shot, rows, faces in zip(times, shots, features.captions, people, strict=True):
+        captions = features.captions.numpy()
+        for time, shot, rows, faces in zip(times, shots, captions, people, strict=True):
             self._reports.append((time, rows[rows[:, 0] > 0].tolist()))
             boxes = [
                 Box(x + (cx - fw / 2) * w, y + (cy - fh / 2) * h, fw * w, fh * h)
