@@ -1,6 +1,7 @@
 """The tensor stages together, with the shipped scorer, on generated clips."""
 
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ from panscan_torch.files.guidance import read_guidance
 from panscan_torch.planning.model import Model
 from panscan_torch.planning.planner import Planner
 from panscan_torch.scorer import LogLinear
+from panscan_torch.search.easing import ease
+from panscan_torch.search.recursion import best_moves
 from panscan_torch.search.scene import Scene
 from panscan_torch.search.scores import StateScorer
 from panscan_torch.search.states import States
@@ -265,3 +268,24 @@ def test_the_middle_pulls_hardest_where_no_subject_stands_out():
 
     plain = (70 + 60 * texture(0, 180, 320, 12)).byte().expand(30, -1, -1, -1)
     assert pull(plain) > 2 * pull(crossing(2)[0])
+
+
+def test_a_chunks_shots_and_aspects_are_searched_in_one_call_and_get_the_same_boxes():
+    frames = torch.cat([crossing(6)[0], crossing(2, seed=5)[0], crossing(4, seed=7)[0]])
+    settings = build(PlanSettings, device="cpu", aspect=["9:16", "1:1"])
+    model = Model.load(settings)
+    model.executor.batch_sizes = ACCELERATOR_BATCHES
+    planner = Planner(model, settings, SOURCE, read_guidance(settings, SOURCE))
+    spec, times = planner.spec, torch.arange(len(frames)).double() / 15
+    luma, rgb = luma_of(resized(frames, spec.luma_size)), resized(frames[::3], spec.rgb_size)
+    with mock.patch.object(model.executor, "run", wraps=model.executor.run) as run:
+        paths = planner.push(FrameBatch(times, luma, rgb), last=True)
+    assert [call.args[0] for call in run.call_args_list].count(best_moves) == 1
+    for path, aspect in zip(paths, settings.aspect, strict=True):
+        alone = CropPath.join(planned(frames, aspect=aspect))
+        assert path.shots[-1] == 2 and torch.equal(path.boxes, alone.boxes)
+
+
+def test_a_frame_between_two_steps_gets_the_same_box_wherever_the_counting_began():
+    boxes, halfway = torch.arange(16.0).view(4, 4), torch.tensor([0.5, 1.5])
+    assert torch.equal(ease(boxes, halfway + 1, 0), ease(boxes[1:], halfway, 0))

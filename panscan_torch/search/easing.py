@@ -12,6 +12,11 @@ def reach(radius: int) -> int:
     return radius + 1 if radius else 0
 
 
+def nearest_step(places: Tensor) -> Tensor:
+    """`round` takes halves to the even step, which would depend on where the counting began."""
+    return (places + 0.5).floor().long()
+
+
 def as_eased(scores: Tensor, radius: int) -> Tensor:
     """Scores (T, ...) spread over time, since easing blunts a dash for a brief gain."""
     ends = radius // 2  # are left as they are, or a pan would slow down into a cut
@@ -37,9 +42,9 @@ def ease(boxes: Tensor, places: Tensor, radius: int) -> Tensor:
     every convex constraint that they all meet, and it is exactly their box where they agree.
     """
     if radius == 0:
-        return boxes[places.round().long().clamp(0, len(boxes) - 1)]
+        return boxes[nearest_step(places).clamp(0, len(boxes) - 1)]
     radius = max(min(radius, len(boxes) - 2), 0)  # a short run can be mirrored only so far
-    nearest = places.round().long()
+    nearest = nearest_step(places)
     fraction = (places - nearest)[:, None]
     spline = torch.cat(
         [(0.5 - fraction) ** 2 / 2, 0.75 - fraction**2, (0.5 + fraction) ** 2 / 2], 1

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..croppath import CropPath, Layout
-from .easing import ease, reach
+from .easing import ease, nearest_step, reach
 from .follower import Follower
 from .resumable import Decision, Limits, Search, Step
 from .scores import Scored
@@ -136,7 +136,7 @@ class Segment:
         waiting = self._frames if decided else []
         times, offsets = torch.tensor(waiting, dtype=torch.float64).view(-1, 2).unbind(1)
         at = times * self._timing.rate - offsets - self._forgotten  # in steps
-        ready = len(times) if last else int((at.round() + reach(radius) < len(decided)).sum())
+        ready = len(times) if last else int((nearest_step(at) + reach(radius) < len(decided)).sum())
         if not ready:
             return []
         times, at = times[:ready], at[:ready]
@@ -161,7 +161,7 @@ class Segment:
             ease(steps, at, self._timing.radius).view(len(at), -1, 4)
         )
         figures = torch.tensor([(each.kept, each.margin) for each in run])
-        kept, margin = figures[at.round().long().clamp(0, len(run) - 1)].unbind(1)
+        kept, margin = figures[nearest_step(at).clamp(0, len(run) - 1)].unbind(1)
         source, aspect = self._template.source, self._template.aspect
         # Crop files store hundredths exactly, so a render from one is the same render.
         panes = panes.round(decimals=2)
