@@ -12,6 +12,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 Rect = tuple[float, float, float, float]  # x, y, w, h
 
+_ALIGNMENT = 64  # bytes
 _PLANAR_YUV = re.compile(r"yuv[ja]?(420|422|444)p(10le|12le)?")
 
 
@@ -37,8 +38,18 @@ class Image:
 
     @classmethod
     def blank(cls, width: int, height: int, format: str) -> Self:
-        """Undefined pixels, in a buffer with the slack that FFmpeg's vector code reads into."""
-        return cls.of(VideoFrame(width, height, format))
+        """Undefined pixels, with the alignment and the slack that FFmpeg's vector code needs.
+
+        FFmpeg's own allocator asks glibc for aligned memory, whose freed blocks are seldom reused.
+        """
+        kind, planes = np.dtype(np.uint8 if depth(format) == 8 else np.uint16), []
+        for across, down in subsampling(format):
+            rows, columns = -(-height // down), -(-width // across)
+            line = -(-columns * kind.itemsize // _ALIGNMENT) * _ALIGNMENT
+            buffer = np.empty((rows + 1) * line + 2 * _ALIGNMENT, np.uint8)
+            start = -buffer.ctypes.data % _ALIGNMENT
+            planes.append(np.ndarray((rows, columns), kind, buffer, start, (line, kind.itemsize)))
+        return cls(tuple(planes), format)
 
     @property
     def size(self) -> tuple[int, int]:

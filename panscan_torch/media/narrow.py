@@ -23,7 +23,8 @@ class Narrower:
             return _dithered(image)
         frame = image.frame()
         self._colour.tag(frame)
-        return Image.of(self._reformatter.reformat(frame, format=NARROW, threads=1))
+        # Copied, since holding FFmpeg's buffers would fragment the heap (see `Image.blank`).
+        return Image.of(self._reformatter.reformat(frame, format=NARROW, threads=1)).copy()
 
 
 def _dithered(image: Image) -> Image:

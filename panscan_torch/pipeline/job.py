@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 Progress = Callable[[float, float | None], None]  # seconds of video done, and in all if known
 
 _HEAD_START = 8.0  # seconds of video, most of which would have to wait for their boxes anyway
+_USUAL_WAIT = 6.0  # seconds for which a frame waits for its box, as guessed before the model loads
 _STREAM_CHUNK = 2  # seconds at most
 
 
@@ -148,7 +149,7 @@ class Job:
         reader = self._reader(video) if video.path else self._stream
         first, frames = self._peek(reader.frames(start, end))
         self._length = min(end, video.duration) - first.time if video.duration else None
-        frames = self._with_head_start(frames)
+        frames = self._with_head_start(frames, first)
         planner = self._planner(first, end)
         sinks = self._open_sinks(targets, reader, video.source, settings.aspect, first, end)
 
@@ -174,12 +175,14 @@ class Job:
             min(1e6 * self._settings.memory, memory_limit() / 2) if self._video.path else math.inf
         )
 
-    def _with_head_start(self, frames: Iterable[Frame]) -> Iterable[Frame]:
+    def _with_head_start(self, frames: Iterable[Frame], first: Frame) -> Iterable[Frame]:
         # A decoder keeps every buffer that it has ever used. That is free only if the backlog
-        # will hold those same buffers, and not 8-bit copies of them.
+        # will hold those same buffers: not if it holds 8-bit copies, or has no room to hold any.
         if self._model or not self._video.path or self._video.format != "yuv420p":
             return frames
-        return stages.HeadStart(self._threads, iter(frames), _HEAD_START, 0.65 * self._memory)
+        fits = _USUAL_WAIT * self._video.rate * first.image.nbytes < self._memory
+        limit = self._memory * (0.65 if fits else 0.35)
+        return stages.HeadStart(self._threads, iter(frames), _HEAD_START, limit)
 
     def _planner(self, first: Frame, end: float) -> "Planner":
         settings, video, model = self._settings, self._video, self._load_model()
