@@ -114,20 +114,25 @@ def calls(bench: Bench) -> Iterator[str]:
 
 
 def views(bench: Bench) -> Iterator[str]:
-    clip, crops = bench.clips.of_kind("360p", bench.settings.seconds), bench.scratch / "path.csv"
+    yield from _views_of(bench, bench.clips.main, "")
+    yield from _views_of(bench, bench.clips.of_kind("360p", bench.settings.seconds), ", 360p")
+
+
+def _views_of(bench: Bench, clip: Path, kind: str) -> Iterator[str]:
+    crops = bench.scratch / "path.csv"
     run(bench.infer(clip, "output=null", f"crops={crops}"))
     saved, keys = f"from_crops={crops}", {"report": "look.html", "preview": "look.mp4"}
     others = (
         bench.infer(clip, saved, "output=null", f"{k}={bench.scratch / v}") for k, v in keys.items()
     )
-    render, *runs = medians(bench.settings.long_repeats, bench.infer(clip, saved), *others)
+    repeats = bench.settings.long_repeats
+    crop, render, *runs = medians(
+        repeats, bench.static_crop(clip), bench.infer(clip, saved), *others
+    )
+    yield row(f"Rendering from a crop file{kind}", render, times(render.wall, crop.wall))
     for key, result in zip(keys, runs, strict=True):
-        yield row(
-            f"`{key}=` from a crop file, 360p",
-            result,
-            times(result.wall, render.wall, 1),
-            "against rendering it",
-        )
+        ratio = times(result.wall, render.wall, 1)
+        yield row(f"`{key}=` from it", result, ratio, "against that rendering")
 
 
 def real(bench: Bench) -> Iterator[str]:

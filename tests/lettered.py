@@ -72,11 +72,11 @@ def _extractor():
 
 
 @torch.no_grad()
-def lettering(pictures, face=(0, 0, 0, 0, 0)):
+def lettering(pictures, face=(0, 0, 0, 0, 0), at_once=1):
     """The lettering cues of one shot, in which a face is where the caller says."""
     luma = luma_of(resized(as_frames(pictures), (512, 288)))
     times, sampled = torch.arange(len(luma)).double() / RATE, list(range(0, len(luma), 6))
     faces = torch.tensor(face).float().expand(len(sampled), 1, 5)
-    analyser = LetteringAnalyser(_extractor().lettering_maps)
+    analyser = LetteringAnalyser(_extractor().lettering_maps, at_once)
     analyser.feed(luma)
     return analyser.push(times, torch.zeros(len(luma)).long(), sampled, faces)

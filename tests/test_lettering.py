@@ -43,6 +43,14 @@ def test_subtitles_are_found_on_their_exact_frames_even_back_to_back():
         assert np.abs(box - words.box).max() < 9
 
 
+def test_reading_many_frames_at_once_as_an_accelerator_does_finds_the_same():
+    pictures = subtitled(60, [Words("Then why did you wait?", 7, 29), Words("For you", 35, 55)])
+    singly, together = lettering(pictures), lettering(pictures, at_once=4)
+    assert len(captions(singly)) == 2
+    for one, other in zip(singly, together, strict=True):
+        assert np.allclose(one, other, atol=1e-4)
+
+
 def test_a_lower_third_is_a_caption_but_a_logo_and_a_ticker_are_not():
     name = Words("Harbour master since 1998", at=(40, 280), anchor="lm")
     logo = Words("NEWS 24", at=(580, 30))

@@ -1,6 +1,7 @@
 """The cue stage: frames go in a chunk at a time, and shots and cue maps come out."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -153,7 +154,6 @@ class Analyser:
 
     def _analyse(self, times: Tensor, sampled: list[int], stop: int) -> Features:
         """The held frames from `_done` up to `stop`, of which `sampled` are analysed."""
-        config = self._extractor.config
         at, shots = torch.tensor(sampled, dtype=torch.int64), torch.tensor(self._shots)
         rgb, self._rgb = self._rgb[: len(at)], self._rgb[len(at) :]
         sound = (
@@ -162,16 +162,30 @@ class Analyser:
         frames = FrameWindow(self._rate, rgb, at, self._luma, times, shots, sound)
         inputs = CueInputs(self._extractor, frames, self._state)
         span, self._done = slice(self._done, stop), stop
-
-        boost = torch.zeros(len(at), *frames.grid, device=rgb.device)
-        maps = boost.new_zeros(0, config.channels, *frames.grid)
-        faces = boost.new_zeros(len(at), MOST_FACES * self._finds_faces, 5)
-        objects, foreground, difference = torch.ones_like(boost), boost, boost
-        if sampled:
-            maps = cue_maps(inputs)
-            boost = sum((cue.logits(rgb, times[at], frames.grid) for cue in self._custom), boost)
+        own = {"times": times[span], "shots": shots[span], "sampled": at - span.start}
+        faces = torch.zeros(len(at), MOST_FACES * self._finds_faces, 5, device=self._device)
         if sampled and self._finds_faces:
             faces = inputs.faces()
+
+        def read() -> Lettering:
+            if not self._lettering:
+                return Lettering.none(len(at))
+            return self._lettering.push(own["times"], own["shots"], own["sampled"].tolist(), faces)
+
+        is_long = self._lettering and len(sampled) > 1  # enough to be worth a thread
+        with self._extractor.executor.meanwhile(read) if is_long else nullcontext(read) as lines:
+            return Features(faces=faces, **own, **self._cues(inputs, faces), **lines()._asdict())
+
+    def _cues(self, inputs: CueInputs, faces: Tensor) -> dict[str, Tensor]:
+        """The other fields of `Features`, but for the lettering."""
+        config, frames = self._extractor.config, inputs.frames
+        at, rgb, sampled = frames.at, frames.rgb, len(frames.at) > 0
+        boost = torch.zeros(len(at), *frames.grid, device=rgb.device)
+        maps = boost.new_zeros(0, config.channels, *frames.grid)
+        objects, foreground, difference = torch.ones_like(boost), boost, boost
+        if sampled:
+            maps, times = cue_maps(inputs), frames.times[at]
+            boost = sum((cue.logits(rgb, times, frames.grid) for cue in self._custom), boost)
         taught = torch.zeros_like(boost)
         if "taught" in config.cues:
             taught = maps[:, config.channels_of("taught").start]
@@ -183,41 +197,29 @@ class Analyser:
         tracks = boost.new_zeros(len(at), SLOTS if self._tracker else 0, 9)
         pictures = torch.zeros(0, 4, dtype=torch.float64)
         if sampled:
-            own_shots = inputs.shots.tolist()
-            pictures = self._bars(
-                self._luma.index_select(0, to_device(at, self._device)), own_shots
-            )
-            tracks = self._tracker(inputs.boxes(), own_shots) if self._tracker else tracks
+            shots = inputs.shots.tolist()
+            pictures = self._bars(self._luma.index_select(0, to_device(at, self._device)), shots)
+            tracks = self._tracker(inputs.boxes(), shots) if self._tracker else tracks
         balls = boost.new_zeros(len(at), PLACES if self._spec.detail_size else 0, 3)
         if balls.numel():
             balls = self._extractor.balls(neighbours(frames, self._detail), rgb)
-        lettering = Lettering.none(len(at))
-        if self._lettering:
-            rows = (at - span.start).tolist()
-            lettering = self._lettering.push(times[span], shots[span], rows, faces)
         listens = sampled and "speech" in config.cues
-        speaking = inputs.speech().speaking if listens else (faces[..., 4] > 0) / 2
         thumbnails = Features.thumbnails
         if sampled and self._needs_thumbnails:
             thumbnails = resized(rgb, (2 * frames.grid[1], 2 * frames.grid[0]))
-        return Features(
-            times=times[span],
-            shots=shots[span],
-            sampled=at - span.start,
-            maps=maps,
-            faces=faces,
-            speaking=speaking,
-            taught=taught,
-            boost=boost,
-            objectness=objects,
-            foreground=foreground,
-            difference=difference,
-            tracks=tracks,
-            balls=balls,
-            pictures=pictures,
-            thumbnails=thumbnails,
-            **lettering._asdict(),
-        )
+        return {
+            "maps": maps,
+            "speaking": inputs.speech().speaking if listens else (faces[..., 4] > 0) / 2,
+            "taught": taught,
+            "boost": boost,
+            "objectness": objects,
+            "foreground": foreground,
+            "difference": difference,
+            "tracks": tracks,
+            "balls": balls,
+            "pictures": pictures,
+            "thumbnails": thumbnails,
+        }
 
     def _forget(self, count: int) -> None:
         del self._times[:count], self._is_sampled[:count], self._shots[:count], self._detail[:count]

@@ -1,17 +1,19 @@
 """Where tensor work runs: the device, its batch sizes, and a hook for merging videos' calls."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from ..config.cores import limit_torch_in_this_thread
 from ..errors import SettingError
+
+T = TypeVar("T")
 
 
 class BatchSizes(NamedTuple):
@@ -31,7 +33,7 @@ class Executor:
     def __init__(self, device: torch.device | str = "cpu") -> None:
         self.device = torch.device(device)
         self.batch_sizes = CPU_BATCHES if self.device.type == "cpu" else ACCELERATOR_BATCHES
-        self.side_by_side = self.device.type == "cpu"  # whether `run_each` uses threads
+        self.side_by_side = self.device.type == "cpu"  # whether further threads are used
 
     def working(self) -> AbstractContextManager[None]:
         """Encloses a thread's work on one chunk, during which it waits for nothing else."""
@@ -48,9 +50,22 @@ class Executor:
         call = partial(self.run, function, **constants)
         if len(parts) == 1 or not self.side_by_side:
             return list(map(call, parts))
-        # Unlike torch's own threads, these never spin on a core that another stage could use.
-        with ThreadPoolExecutor(2, "panscan-network", limit_torch_in_this_thread) as pool:
+        with _threads(2) as pool:
             return list(pool.map(call, parts))
+
+    @contextmanager
+    def meanwhile(self, work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+        """Gives a function, to be called once, for the result of `work`. A CPU starts on it now."""
+        if not self.side_by_side:
+            yield work
+            return
+        with _threads(1) as pool:
+            yield pool.submit(work).result
+
+
+def _threads(count: int) -> ThreadPoolExecutor:
+    """Unlike torch's own threads, these never spin on a core that another stage could use."""
+    return ThreadPoolExecutor(count, "panscan-network", limit_torch_in_this_thread)
 
 
 def find_device(name: str) -> torch.device:
