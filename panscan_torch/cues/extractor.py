@@ -32,6 +32,7 @@ from .window import FrameWindow, History
 
 T = TypeVar("T")
 _FASTEST = 60  # frames a second, past which a chunk gets no more frames
+_LONGEST_CHUNK = 600  # frames, of which the host holds several chunks for each video
 
 
 class CueExtractor:
@@ -92,12 +93,13 @@ class CueExtractor:
     def input_spec(self, width: float, height: float, rate: float, ball: bool = False) -> InputSpec:
         """What the cues must be given of a picture of this size and frame rate."""
         h, w = self.config.grid(width, height)
+        chunk = round(self.executor.batch_sizes.seconds * min(rate, _FASTEST))
         return InputSpec(
             luma_size=(w * LUMA_SCALE, h * LUMA_SCALE),
             rgb_size=(w * RGB_SCALE, h * RGB_SCALE),
             sample_rate=self.config.rate or rate,
             sound_rate=self.config.sound_rate,
-            chunk_frames=max(round(self.executor.batch_sizes.seconds * min(rate, _FASTEST)), 1),
+            chunk_frames=min(max(chunk, 1), _LONGEST_CHUNK),
             detail_size=(2 * w * RGB_SCALE, 2 * h * RGB_SCALE) if ball else None,
         )
 
