@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..config.plan import PlanSettings
 from .easing import reach
 
-_STRIDE = 1.2  # seconds decided by one traceback, at the default look-ahead
+_STRIDE = 1.2  # seconds decided at once, at the default look-ahead
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Timing:
 
     rate: float  # steps a second
     radius: int  # of the easing
-    stride: int | None  # decided by one traceback; None waits for the end of the shot
+    stride: int | None  # decided at once; None waits for the end of the shot
     horizon: int = 0  # seen beyond those
 
     @property
